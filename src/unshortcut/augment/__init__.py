@@ -1,0 +1,1 @@
+"""Text edits and generators whose label or answer is known."""

@@ -1,0 +1,1 @@
+"""Examples, label schemes, reading and writing."""

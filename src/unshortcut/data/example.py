@@ -1,0 +1,65 @@
+"""One row of either task, and a named list of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+TaskName = Literal["classification", "qa"]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    start: int | None
+    """Offset in the context; None where the text is not there, so it scores but cannot train."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    text: str
+    """The only text, the first of a pair, or the question."""
+    pair: str | None = None
+    """The second of a pair, or the context."""
+    label: str | None = None
+    answers: tuple[Answer, ...] | None = None
+    """Empty for a question with no answer; None for an unlabelled one."""
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    """The row's other columns."""
+    twin: "Example | None" = None
+    """If set, training targets the starting model's prediction on this example."""
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.text,) if self.pair is None else (self.text, self.pair)
+
+    @property
+    def context(self) -> str:
+        return self.pair or ""
+
+    def derive(self, generator: str, **changes: Any) -> "Example":
+        """A generated row that records its source row and its generator."""
+        meta = {**self.meta, "source_id": self.id, "generator": generator}
+        return replace(self, id=f"{self.id}:{generator}", meta=meta, **changes)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    task: TaskName
+    examples: list[Example]
+    fields: tuple[str, ...] = ("text",)
+    """The source's names for the text columns."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Rows left out, by reason."""
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def having(self, examples: Iterable[Example], name: str | None = None) -> "DataSet":
+        return DataSet(name or self.name, self.task, list(examples), self.fields)
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({example.label for example in self.examples if example.label is not None})

@@ -1,0 +1,112 @@
+"""Label names: cleaning the data's, and matching them to a model's outputs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from unshortcut.errors import InputError
+
+UNLABELLED = "-"
+_SYNONYMS = {
+    "entail": "entailment", "entails": "entailment", "entailed": "entailment",
+    "contradicts": "contradiction", "contradictory": "contradiction",
+    "duplicate": "paraphrase", "equivalent": "paraphrase",
+    "pos": "positive", "neg": "negative",
+}  # fmt: skip
+
+
+def clean_label(value: object) -> str:
+    """The label as written, less stray spaces and a spreadsheet's `.0`."""
+    if value is None or value != value:
+        return UNLABELLED
+    return re.sub(r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", str(value).strip()) or UNLABELLED
+
+
+@lru_cache(maxsize=4096)
+def label_key(label: str) -> str:
+    """What two spellings of one label share: `Not_Duplicate` and `non-paraphrase` are one."""
+    key = re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", label.strip().casefold())
+    negated = re.fullmatch(r"no[nt]_(.+)", key)
+    stem = negated.group(1) if negated else key
+    return ("non_" if negated else "") + _SYNONYMS.get(stem, stem)
+
+
+def is_nameless(label: str) -> bool:
+    return re.fullmatch(r"label_\d+", label_key(label)) is not None
+
+
+def parse_label_names(names: str | None) -> dict[str, str]:
+    """`0=no,1=yes`, or `no,yes` for labels that count from 0."""
+    items = [item.rpartition("=") for item in names.split(",")] if names else []
+    return {
+        label_key(clean_label(old if sign else index)): new.strip()
+        for index, (old, sign, new) in enumerate(items)
+    }
+
+
+def final_names(counts: Counter[str], renames: dict[str, str], where: str) -> dict[str, str]:
+    """Map each label as written to its name in the set, or to `UNLABELLED`."""
+    named = {label: renames.get(label_key(label), label) for label, _ in counts.most_common()}
+    others = set(counts) - {"-1", UNLABELLED}
+    if "-1" in counts and "-1" not in renames and others != {"1"}:
+        if others == {"0", "1"} and counts["-1"] >= max(20, min(counts["0"], counts["1"]) / 2):
+            raise InputError(
+                f"{where}: -1 labels {counts['-1']} rows beside 0 and 1, so it may be a class or "
+                "mark unlabelled rows. Pass --label-names=-1=negative,0=neutral,1=positive "
+                "(or your names), or --label-names=-1=- to skip them."
+            )
+        named["-1"] = UNLABELLED
+    spelling: dict[str, str] = {}  # The commonest spelling of a label stands for all.
+    return {label: spelling.setdefault(label_key(name), name) for label, name in named.items()}
+
+
+def classes_of(labels: Iterable[str]) -> list[str]:
+    """The outputs that a new head needs for these labels."""
+    by_key = {label_key(label): label for label in labels}
+    if {"entailment", "neutral", "contradiction"} <= by_key.keys():
+        by_key = {key: label for key, label in by_key.items() if not key.startswith("non_")}
+    return sorted(by_key.values(), key=lambda name: (name.isdigit() and len(name), name))
+
+
+class LabelScheme:
+    """A model's output names, and which of them each label in the data accepts."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self._index = {label_key(name): index for index, name in enumerate(names)}
+        if len(self._index) < len(names):
+            raise InputError(f"The model's labels {self.names} repeat. Pass --model-labels.")
+
+    def accepted(self, label: str) -> tuple[int, ...]:
+        key, index = label_key(label), self._index
+        for spelling in (key, f"label_{key}"):
+            if spelling in index:
+                return (index[spelling],)
+        if key.startswith("non_") and key[4:] in index:
+            return tuple(i for i in range(len(self.names)) if i != index[key[4:]])
+        if key in ("neutral", "contradiction") and index.keys() == {"entailment", "non_entailment"}:
+            return (index["non_entailment"],)
+        raise InputError(
+            f"The data's label {label!r} is not among the model's {self.names}. "
+            + self._remedy(label)
+        )
+
+    def check(self, labels: Sequence[str], where: str) -> None:
+        """Refuse labels that do not match, before any long work."""
+        try:
+            for label in labels:
+                self.accepted(label)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+
+    def _remedy(self, label: str) -> str:
+        if all(map(is_nameless, self.names)):
+            return "Name the model's outputs in order, as in --model-labels negative,positive."
+        if label.lstrip("-").isdigit():
+            mapping = ",".join(f"{index}={name}" for index, name in enumerate(self.names))
+            return f"Say what the numbers mean; if they follow the model: --label-names {mapping}"
+        return (
+            f"Rename it, as in --label-names '{label}={self.names[0]}', "
+            "or train for other labels with --new-head."
+        )

@@ -1,0 +1,171 @@
+"""From whatever the user gives as DATA to examples. No row is dropped without a count."""
+
+import ast
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from unshortcut.data.answers import flatten, read_answers
+from unshortcut.data.columns import Columns, find_columns
+from unshortcut.data.example import DataSet, Example
+from unshortcut.data.files import file_records, hub_records, memory_records
+from unshortcut.data.labels import UNLABELLED, clean_label, final_names, parse_label_names
+from unshortcut.data.options import ReadOptions
+from unshortcut.errors import InputError
+from unshortcut.progress import log
+
+Data = Any
+"""A path or `hf:` spec (either may be `NAME=...`), a list of rows, a data frame or a `Dataset`."""
+
+MAX_TEXT_CHARACTERS = 1_000_000
+_EXTENSIONS = re.compile(r"(\.[A-Za-z]\w{0,7})+$")
+_BYTES_LITERAL = re.compile(r"b'(?:[^'\\]|\\.)*'|b\"(?:[^\"\\]|\\.)*\"")
+
+
+def split_name(spec: str | os.PathLike[str]) -> tuple[str, str]:
+    """The name and the location in `NAME=DATA` or `DATA`."""
+    location = os.fspath(spec)
+    name, sign, rest = location.partition("=")
+    if sign and name and "/" not in name and not Path(location).exists():
+        return name, rest
+    if location.startswith("hf:"):
+        return "_".join(location.split("/")[-1].removeprefix("hf:").split(":")), location
+    return _EXTENSIONS.sub("", Path(location).name) or Path(location).name, location
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        raise ValueError(f"expected a text, found {value!r:.40}")
+    if value is None or value != value:
+        return ""
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise ValueError(f"a text has over {MAX_TEXT_CHARACTERS:,} characters; shorten it")
+    if text.startswith(("b'", 'b"')) and text.isascii() and _BYTES_LITERAL.fullmatch(text):
+        return str(ast.literal_eval(text).decode())  # As PAWS-QQP is published.
+    text.encode()  # A lone surrogate would crash the tokenizer, far from its row.
+    return text
+
+
+class RowStream:
+    """Every row of a source in order, labelled or not, without holding them in memory."""
+
+    def __init__(self, source: Data, options: ReadOptions) -> None:
+        if isinstance(source, str | os.PathLike):
+            self.name, self.where = split_name(source)
+            is_hub = self.where.startswith("hf:")
+            records = hub_records(self.where) if is_hub else file_records(Path(self.where), options)
+        else:
+            self.name, self.where, records = "data", "The data", memory_records(source)
+        records = flatten(records, self.where)
+        top = list(islice(records, 1000))
+        if not top:
+            raise InputError(f"{self.where} has no rows.")
+        self.names = list(dict.fromkeys(name for _, record in top for name in record))
+        self.columns: Columns = find_columns(self.names, options, self.where)
+        self.notes: Counter[str] = Counter()
+        self._records = chain(top, records)
+
+    def __iter__(self) -> Iterator[Example]:
+        columns = self.columns
+        used = {*columns.fields, columns.label, columns.answer, columns.id, "detected_answers"}
+        for index, (number, record) in enumerate(self._records):
+            try:
+                yield self._example(index, record, used)
+            except (ValueError, KeyError, TypeError, IndexError, SyntaxError) as error:
+                reason = f"an answer lacks {error}" if isinstance(error, KeyError) else error
+                raise InputError(f"{self.where}, row {number}: {reason}.") from error
+
+    def _example(self, index: int, record: dict[str, Any], used: set[str | None]) -> Example:
+        columns = self.columns
+        if missing := [name for name in columns.fields if name not in record]:
+            raise ValueError(f"no {missing[0]!r} among {list(record)}; give every row the same keys")
+        text = _text(record[columns.text])
+        pair = None if columns.pair is None else _text(record[columns.pair])
+        label = answers = None
+        if columns.task == "qa":
+            if columns.answer:
+                answers = read_answers(record, columns.answer, pair or "", self.notes)
+        else:
+            text, pair = text.strip(), pair and pair.strip()
+            value = record.get(columns.label) if columns.label else None
+            if isinstance(value, list | dict):
+                raise ValueError(f"the label is {value!r:.40}; multi-label data is not supported")
+            label = clean_label(value)
+        identifier = _text(record.get(columns.id)).strip() if columns.id else ""
+        meta = {name: value for name, value in record.items() if name not in used}
+        return Example(identifier or str(index), text, pair, label, answers, meta)
+
+
+def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = True) -> DataSet:
+    """Read one source. With `labelled`, rows without a label or text are skipped and counted."""
+    if isinstance(source, DataSet):
+        return source
+    options = options or ReadOptions()
+    stream = RowStream(source, options)
+    columns, where = stream.columns, stream.where
+    if labelled and not (columns.label or columns.answer):
+        wanted = "answer" if columns.task == "qa" else "label"
+        raise InputError(f"{where}: no {wanted} column among {stream.names}. Pass --{wanted}.")
+    rows = list(stream)
+    counts = Counter(row.label for row in rows if row.label is not None)
+    names = final_names(counts, parse_label_names(options.label_names), where)
+    examples, skipped = [], Counter[str]()
+    for row in rows:
+        label = None if row.label is None or names[row.label] == UNLABELLED else names[row.label]
+        if labelled and label is None and row.answers is None:
+            skipped["no label"] += 1
+        elif not any(map(str.strip, row.texts)):
+            skipped["no text"] += 1
+        else:
+            examples.append(row if label == row.label else replace(row, label=label))
+    for reason, count in skipped.items():
+        log.warning(f"{stream.name}: skipped {count:,} rows with {reason}.")
+    for note, count in (+stream.notes).items():
+        log.warning(f"{stream.name}: {count:,} {note}.")
+    if not examples or (labelled and columns.task == "qa" and not any(e.answers for e in examples)):
+        raise InputError(f"{where} has no row with both a text and a label or answer.")
+    return DataSet(stream.name, columns.task, examples, columns.fields, skipped)
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, dict)
+
+
+def read_all(
+    sources: Data | Sequence[Data] | None, options: ReadOptions, *, labelled: bool = True
+) -> list[DataSet]:
+    """Read one source, a list of sources, or a dict of them by name. All are of one task."""
+    if sources is None:
+        return []
+    if isinstance(sources, dict):
+        sets = [replace(read(v, options, labelled=labelled), name=k) for k, v in sources.items()]
+    elif isinstance(sources, list | tuple) and not (sources and _is_row(sources[0])):
+        sets = [read(source, options, labelled=labelled) for source in sources]
+        sets = [
+            data
+            if isinstance(source, str | os.PathLike | DataSet) or len(sets) == 1
+            else replace(data, name=f"data{number}")
+            for number, (source, data) in enumerate(zip(sources, sets, strict=True), 1)
+        ]
+    else:
+        sets = [read(sources, options, labelled=labelled)]
+    names = [data.name for data in sets]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two data sets are named {twice[0]!r}. Name them as NAME=DATA.")
+    if len({(data.task, len(data.fields)) for data in sets}) > 1:
+        shapes = ", ".join(f"{data.name} has {list(data.fields)}" for data in sets)
+        raise InputError(f"The data sets are not of one task: {shapes}.")
+    return sets
+
+
+def read_some(sources: Data, options: ReadOptions, *, labelled: bool = True) -> list[DataSet]:
+    """`read_all`, where at least one set is needed."""
+    if sets := read_all(sources, options, labelled=labelled):
+        return sets
+    raise InputError("No data given. Name at least one DATA.")

@@ -1,0 +1,88 @@
+"""Splits and samples. Rows that share a text stay on one side of a split."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from unshortcut.data.example import DataSet, Example
+
+T = TypeVar("T")
+
+
+def text_key(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def row_key(example: Example) -> tuple[str, ...]:
+    """Equal for repeats of a row, whatever their case, spacing or order of texts."""
+    return tuple(sorted(map(text_key, example.texts)))
+
+
+def shared_text_groups(data: DataSet) -> np.ndarray:
+    """A group number for each row: rows joined by any shared text, or QA rows by passage."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    nodes: dict[str, int] = {}
+    keyed = [(e.context,) if data.task == "qa" else e.texts for e in data.examples]
+    ends = np.array([[nodes.setdefault(text_key(t), len(nodes)) for t in row] for row in keyed])
+    graph = coo_array((np.ones(len(ends)), (ends[:, 0], ends[:, -1])), shape=(len(nodes),) * 2)
+    groups: np.ndarray = connected_components(graph, directed=False)[1][ends[:, 0]]
+    if ends.shape[1] == 2 and np.bincount(groups).max() > len(groups) / 2:
+        # A few texts recur everywhere (one hypothesis for all rows): group by the varied side.
+        return max(ends.T, key=lambda side: len(np.unique(side)))
+    return groups
+
+
+def split(data: DataSet, sizes: Sequence[int], seed: int) -> list[DataSet]:
+    """Parts of about `sizes` rows, then the rest, which always keeps at least one group."""
+    groups = shared_text_groups(data)
+    counts = np.bincount(groups)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(counts))
+    part_of = np.full(len(counts), len(sizes))
+    part = filled = 0
+    for group in order[:-1]:
+        while part < len(sizes) and filled >= sizes[part]:
+            part, filled = part + 1, 0
+        if part == len(sizes):
+            break
+        part_of[group] = part
+        filled += counts[group]
+    return [
+        data.having(data.examples[i] for i in np.flatnonzero(part_of[groups] == part))
+        for part in range(len(sizes) + 1)
+    ]
+
+
+def sample(items: Sequence[T], count: int | None, seed: int | str) -> list[T]:
+    """Up to `count` items, in their first order."""
+    if count is None or count >= len(items):
+        return list(items)
+    return [items[i] for i in sorted(random.Random(seed).sample(range(len(items)), count))]
+
+
+def balance(examples: Sequence[Example], seed: int) -> list[Example]:
+    """As many rows of each label as the rarest has."""
+    by_label = defaultdict(list)
+    for index, example in enumerate(examples):
+        by_label[example.label].append(index)
+    least = min(map(len, by_label.values()), default=0)
+    kept = [i for rows in by_label.values() for i in sample(rows, least, seed)]
+    return [examples[i] for i in sorted(kept)]
+
+
+def without_leaks(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
+    """Drop the rows that also stand in `held_out`; for QA, those that share a passage."""
+
+    def key(example: Example) -> tuple[str, ...]:
+        return (text_key(example.context),) if data.task == "qa" else row_key(example)
+
+    seen = {key(example) for other in held_out for example in other.examples}
+    kept = [example for example in data.examples if key(example) not in seen] if seen else None
+    if kept is None or len(kept) == len(data):
+        return data
+    leaked = Counter({"a copy in held-out data": len(data) - len(kept)})
+    return DataSet(data.name, data.task, kept, data.fields, data.skipped + leaked)

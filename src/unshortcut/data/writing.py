@@ -1,0 +1,78 @@
+"""Examples and predictions to files."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from xopen import xopen
+
+from unshortcut.data.example import DataSet, Example
+from unshortcut.data.reading import split_name
+from unshortcut.errors import InputError
+from unshortcut.storage import replacing
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def protect_inputs(out: str | Path, *sources: Any) -> None:
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            path = Path(split_name(source)[1])
+            if path.exists() and Path(out).exists() and path.samefile(out):
+                raise InputError(f"--out would overwrite the input {path}. Choose another file.")
+
+
+def json_line(record: dict[str, Any]) -> str:
+    return json.dumps(record, ensure_ascii=False, default=str) + "\n"
+
+
+def write_jsonl(records: Iterable[dict[str, Any]], path: Path) -> None:
+    with replacing(path) as scratch, xopen(scratch, "wt", encoding="utf-8", threads=0) as file:
+        file.writelines(map(json_line, records))
+
+
+def _record(example: Example, data: DataSet) -> dict[str, Any]:
+    record: dict[str, Any] = {"id": example.id, **dict(zip(data.fields, example.texts, strict=True))}
+    if example.answers is not None:
+        record["answers"] = [{"text": a.text, "answer_start": a.start} for a in example.answers]
+    elif example.label is not None:
+        record["label"] = example.label
+    return record | {name: value for name, value in example.meta.items() if name not in record}
+
+
+def write_examples(data: DataSet, path: Path) -> None:
+    write_jsonl((_record(example, data) for example in data.examples), path)
+
+
+def escape_cell(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unescape_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_predictions(records: Iterable[dict[str, Any]], path: Path) -> None:
+    """JSON Lines; or by extension, the official `{id: answer}` JSON or `Id,Predicted` CSV."""
+    suffix = path.suffix.lower()
+    if suffix not in (".json", ".csv"):
+        write_jsonl(records, path)
+        return
+    pairs = ((record["id"], record.get("answer", record.get("label"))) for record in records)
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        if suffix == ".csv":
+            writer = csv.writer(file)
+            writer.writerow(["Id", "Predicted"])
+            writer.writerows(map(escape_cell, pair) for pair in pairs)
+            return
+        by_id: dict[str, str] = {}
+        for identifier, predicted in pairs:
+            if identifier in by_id:
+                raise InputError(f"The id {identifier!r} repeats. Write a .jsonl file instead.")
+            by_id[identifier] = predicted
+        json.dump(by_id, file, ensure_ascii=False)

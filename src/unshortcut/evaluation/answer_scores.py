@@ -1,0 +1,72 @@
+"""Scores for QA: SQuAD's F1 and exact match, resampled by passage."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from unshortcut.data.answer_text import answer_words, word_f1
+from unshortcut.data.example import DataSet
+from unshortcut.data.predictions import Prediction
+
+Words = tuple[str, ...]
+ANSWER_KINDS = ("exact", "near", "contains_gold", "wrong")
+LONGEST_COUNTED = 10
+
+
+def _kind(predicted: Words, golds: Sequence[Words]) -> str:
+    """The QA paper's four groups. Near: overlaps a gold answer and is off by one word."""
+    if predicted in golds:
+        return "exact"
+    for gold in golds:
+        ours, theirs = Counter(predicted), Counter(gold)
+        if ours & theirs and (ours - theirs).total() + (theirs - ours).total() <= 1:
+            return "near"
+    text = f" {' '.join(predicted)} "
+    return "contains_gold" if any(g and f" {' '.join(g)} " in text for g in golds) else "wrong"
+
+
+class AnswerScores:
+    metrics = ("f1", "exact_match")
+
+    def __init__(self, data: DataSet, predictions: Sequence[Prediction]) -> None:
+        self.data, self.predictions = data, predictions
+        self.predicted = [answer_words(prediction.value) for prediction in predictions]
+        self.golds = [
+            [words for a in example.answers or () if (words := answer_words(a.text))] or [()]
+            for example in data.examples
+        ]
+        rows = list(zip(self.predicted, self.golds, strict=True))
+        self.row_scores = np.array([max(word_f1(p, gold) for gold in golds) for p, golds in rows])
+        exact = np.array([predicted in golds for predicted, golds in rows], dtype=float)
+        passages: dict[str, int] = {}
+        passage = [passages.setdefault(e.context, len(passages)) for e in data.examples]
+        columns = [np.bincount(passage, weights=w) for w in (None, self.row_scores, exact)]
+        self.outcomes = np.column_stack(columns)
+
+    def statistic(self, counts: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
+        questions, f1, exact = (counts @ cells).T
+        return {"f1": f1 / questions, "exact_match": exact / questions}
+
+    def per_class(self) -> dict[str, dict[str, float]]:
+        return {}
+
+    def extras(self) -> dict[str, float]:
+        return {}
+
+    def analysis(self) -> dict[str, dict[str, float]]:
+        """Shares of each kind of answer, and of each answer length in words, ours and gold."""
+        total = len(self.predicted)
+        kinds = Counter(map(_kind, self.predicted, self.golds))
+        texts = {
+            "predicted_lengths": [prediction.value for prediction in self.predictions],
+            "gold_lengths": [e.answers[0].text if e.answers else "" for e in self.data.examples],
+        }
+        analysis = {"kinds": {kind: 100 * kinds[kind] / total for kind in ANSWER_KINDS}}
+        analysis["mean_words"] = {}
+        for name, answers in texts.items():
+            lengths = np.array([len(answer.split()) for answer in answers])
+            counts = np.bincount(lengths.clip(max=LONGEST_COUNTED), minlength=LONGEST_COUNTED + 1)
+            analysis[name] = {str(n): 100 * count / total for n, count in enumerate(counts.tolist())}
+            analysis["mean_words"][name.split("_")[0]] = float(lengths.mean())
+        return analysis

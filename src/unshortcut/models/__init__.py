@@ -1,0 +1,1 @@
+"""The mixture layer, where it attaches, the expert gate and the saved format."""

@@ -1,0 +1,71 @@
+"""Where each supported architecture keeps the modules that we hook."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from torch import Tensor, nn
+
+from unshortcut.errors import InputError
+
+
+@dataclass(frozen=True)
+class Architecture:
+    layers: str = "encoder.layer"
+    attention_out: str = "attention.output.dense"
+    feed_forward_in: str = "intermediate.dense"
+    feed_forward_out: str = "output.dense"
+    reserved_positions: int = 0
+    """Position embeddings that no token may use."""
+
+
+_BERT = Architecture()
+_ROBERTA = replace(_BERT, reserved_positions=2)
+ARCHITECTURES = {
+    "bert": _BERT,
+    "electra": _BERT,
+    "deberta-v2": _BERT,
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "mpnet": replace(_ROBERTA, attention_out="attention.attn.o"),
+    "distilbert": Architecture("transformer.layer", "attention.out_lin", "ffn.lin1", "ffn.lin2"),
+    "modernbert": Architecture("layers", "attn.Wo", "mlp.Wi", "mlp.Wo"),
+}
+
+
+def architecture_of(config: Any) -> Architecture:
+    if config.model_type not in ARCHITECTURES:
+        raise InputError(
+            f"The architecture {config.model_type!r} is not supported. Use one of "
+            f"{', '.join(ARCHITECTURES)} (DeBERTa-v3 is deberta-v2)."
+        )
+    return ARCHITECTURES[config.model_type]
+
+
+def layers_of(network: Any) -> nn.ModuleList:
+    layers: nn.ModuleList = network.base_model.get_submodule(architecture_of(network.config).layers)
+    return layers
+
+
+def head_names(network: Any) -> set[str]:
+    """The parameters of the task head. A pooler counts: pretrained checkpoints often lack it."""
+    prefix = network.base_model_prefix + "."
+    names = (name for name, _ in network.named_parameters())
+    return {name for name in names if not name.startswith(prefix) or ".pooler." in name}
+
+
+def _first_token(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
+    return (inputs[0][:, :1].contiguous(),)
+
+
+def skip_unread_tokens(network: Any) -> None:
+    """Spare a classifier three quarters of its last layer, as its head reads one token.
+
+    The shortened outputs broadcast in the stock residual adds, so the first row stays exact.
+    """
+    config = network.config
+    pools_all = config.model_type == "modernbert" and config.classifier_pooling != "cls"
+    if pools_all or getattr(config, "conv_kernel_size", 0):
+        return
+    architecture, last = architecture_of(config), layers_of(network)[-1]
+    for name in (architecture.attention_out, architecture.feed_forward_in):
+        last.get_submodule(name).register_forward_pre_hook(_first_token)

@@ -1,0 +1,59 @@
+"""The shape of a mixture of adapters, and of gated experts."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from unshortcut.errors import InputError
+from unshortcut.options import check_options
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureConfig:
+    experts: int | None = None
+    """Adapters at each site. Default: max(3, 2m - 1) for m training sets."""
+    top_k: int = 2
+    """Adapters that the gate keeps for each token."""
+    width: int = 24
+    """Bottleneck width of one adapter."""
+    layers: str = "all"
+    """Layers to adapt: all, top:N, or indices from 0 such as 0,6-11."""
+    routing: Literal["token", "sequence"] = "token"
+    """Route each token, or the whole input by its first token."""
+    balance: float = 0.0
+    """Weight of the load-balancing loss; 0.01 is usual, and the paper has none."""
+    train_head: bool = False
+    """Train the task head too. A new head is always trained."""
+
+    def __post_init__(self) -> None:
+        check_options(self, experts=(1, 256), top_k=(1, 256), width=(1, 4096), balance=(0, 100))
+        if not re.fullmatch(r"all|top:[1-9]\d*|\d{1,3}(-\d{1,3})?(,\d{1,3}(-\d{1,3})?)*", self.layers):
+            raise InputError(f"--layers is {self.layers!r}; use all, top:N or a list like 0,6-11.")
+
+    def layer_indices(self, depth: int) -> list[int]:
+        if self.layers == "all":
+            return list(range(depth))
+        if self.layers.startswith("top:"):
+            return list(range(depth))[-int(self.layers[4:]) :]
+        bounds = [[int(end) for end in part.split("-")] for part in self.layers.split(",")]
+        indices = sorted({i for ends in bounds for i in range(ends[0], ends[-1] + 1)})
+        if not indices or indices[-1] >= depth:
+            raise InputError(f"--layers is {self.layers}, but the model has 0 to {depth - 1}.")
+        return indices
+
+
+def default_experts(training_sets: int) -> int:
+    return max(3, 2 * training_sets - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateConfig:
+    gate: Literal["lstm", "mlp", "domain"] = "lstm"
+    """For --method experts: mix them by a learned gate, or route by each row's known domain."""
+    gate_width: int = 3
+    """Hidden size of the gate."""
+    temperature: float = 1.0
+    """Divides the gate's logits."""
+
+    def __post_init__(self) -> None:
+        check_options(self, gate_width=(1, 4096), temperature=(1e-4, 1e4))

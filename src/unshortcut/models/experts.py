@@ -1,0 +1,85 @@
+"""One whole model for each domain, mixed by a gate (equation 1 of the QA paper)."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from unshortcut.models.config import GateConfig
+
+MASKED = -1e4
+"""A logit that no softmax notices, yet finite in every precision."""
+
+
+def scores_of(network: nn.Module, inputs: dict[str, Tensor]) -> Tensor:
+    """Float32 logits: [batch, classes], or [batch, tokens, 2] for QA. Both normalise over dim 1."""
+    output = network(**inputs)
+    if isinstance(output, Tensor):
+        return output
+    if hasattr(output, "logits"):
+        return output.logits.float()
+    spans = torch.stack([output.start_logits, output.end_logits], dim=-1).float()
+    return spans.masked_fill(inputs["attention_mask"].unsqueeze(-1) == 0, MASKED)
+
+
+class Gate(nn.Module):
+    """Token ids to log weights over the experts, through its own embedding."""
+
+    def __init__(self, vocabulary: int, hidden: int, experts: int, config: GateConfig) -> None:
+        super().__init__()
+        width = config.gate_width
+        self.temperature = config.temperature
+        self.embedding = nn.Embedding(vocabulary, hidden)
+        self.reader: nn.Module = (
+            nn.LSTM(hidden, width, num_layers=2, bidirectional=True, batch_first=True)
+            if config.gate == "lstm"
+            else nn.Sequential(nn.Linear(hidden, 2 * width), nn.GELU())
+        )
+        self.output = nn.Linear(2 * width, experts)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        with torch.autocast(input_ids.device.type, enabled=False):
+            embedded, lengths = self.embedding(input_ids), attention_mask.sum(1)
+            if isinstance(self.reader, nn.LSTM):
+                packed = nn.utils.rnn.pack_padded_sequence(
+                    embedded, lengths.cpu(), batch_first=True, enforce_sorted=False
+                )
+                last = self.reader(packed)[1][0]
+                summary = torch.cat([last[-2], last[-1]], dim=-1)
+            else:
+                total = (embedded * attention_mask.unsqueeze(-1)).sum(1)
+                summary = self.reader(total / lengths.unsqueeze(-1))
+            weights: Tensor = (self.output(summary) / self.temperature).log_softmax(-1)
+            return weights
+
+
+class GatedExperts(nn.Module):
+    def __init__(self, network: Any, domains: int, config: GateConfig) -> None:
+        super().__init__()
+        self.config = network.config
+        self.experts = nn.ModuleList([network, *(copy.deepcopy(network) for _ in range(domains - 1))])
+        self.gate = None
+        if config.gate != "domain":
+            self.gate = Gate(self.config.vocab_size, self.config.hidden_size, domains, config)
+        self.top_1 = False
+        """Run only each row's heaviest expert."""
+
+    def forward(self, domain: Tensor | None = None, **inputs: Tensor) -> Tensor:
+        """Log probabilities of the mixed distribution."""
+        if self.gate is not None:
+            log_weights = self.gate(inputs["input_ids"], inputs["attention_mask"])
+            if not self.top_1:
+                each = torch.stack([scores_of(e, inputs).log_softmax(1) for e in self.experts], -1)
+                shape = (len(each), *[1] * (each.dim() - 2), -1)
+                return (each + log_weights.view(shape)).logsumexp(-1)
+            domain = log_weights.argmax(-1)
+        if domain is None:
+            raise ValueError("Experts routed by domain need each row's domain.")
+        rows = [(domain == index).nonzero()[:, 0] for index in range(len(self.experts))]
+        parts = [
+            scores_of(expert, {name: value[own] for name, value in inputs.items()}).log_softmax(1)
+            for expert, own in zip(self.experts, rows, strict=True)
+            if len(own)
+        ]
+        return torch.cat(parts)[torch.cat(rows).argsort()]

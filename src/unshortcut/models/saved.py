@@ -1,0 +1,63 @@
+"""The saved format: `unshortcut.json`, `weights.safetensors`, and a pinned or copied backbone."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from unshortcut.data.example import TaskName
+from unshortcut.errors import InputError
+from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.storage import write_json
+
+FORMAT = 1
+SPEC_FILE = "unshortcut.json"
+WEIGHTS_FILE = "weights.safetensors"
+ONNX_FILE = "model.onnx"
+BACKBONE_FOLDER = "backbone"
+
+
+@dataclass(kw_only=True)
+class ModelSpec:
+    task: TaskName
+    labels: list[str]
+    method: str | None = None
+    """smoa, adapter, full, experts or onnx; None for a stock checkpoint."""
+    max_length: int
+    backbone: str | None = None
+    """A hub id, or None where the backbone is in the folder."""
+    revision: str | None = None
+    fingerprint: str | None = None
+    new_head: bool = False
+    mixture: MixtureConfig | None = None
+    strength: float = 1.0
+    gate: GateConfig | None = None
+    domains: list[str] = field(default_factory=list)
+    no_answer: bool | None = None
+    """Whether a QA model may say that there is no answer. None: find out by asking it."""
+
+    @property
+    def owns_head(self) -> bool:
+        """Whether the head comes from our weights, not the backbone's."""
+        return self.new_head or (self.mixture is not None and self.mixture.train_head)
+
+
+def write_spec(spec: ModelSpec, folder: Path) -> None:
+    write_json(folder / SPEC_FILE, {"format": FORMAT, **asdict(spec)})
+
+
+def read_spec(folder: Path) -> ModelSpec | None:
+    """None where the folder is not one of ours."""
+    path = folder / SPEC_FILE
+    if not path.is_file():
+        return None
+    try:
+        stored: dict[str, Any] = json.loads(path.read_text("utf-8-sig"))
+        version = stored.pop("format")
+        if version == FORMAT:
+            stored["mixture"] = stored["mixture"] and MixtureConfig(**stored["mixture"])
+            stored["gate"] = stored["gate"] and GateConfig(**stored["gate"])
+            return ModelSpec(**stored)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
+    raise InputError(f"{path} has format {version}; this release reads {FORMAT}. Upgrade unshortcut.")

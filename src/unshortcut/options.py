@@ -1,0 +1,37 @@
+"""Keyword options: the dataclasses that hold them serve the CLI, the API and recipes alike."""
+
+import dataclasses
+import typing
+from typing import Any, Literal
+
+from unshortcut.errors import InputError
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def split_options(options: dict[str, Any], *groups: type) -> list[Any]:
+    """Build one instance of each dataclass in `groups` from a flat set of keywords."""
+    names = [{field.name for field in dataclasses.fields(group)} for group in groups]
+    known = set().union(*names)
+    if unknown := sorted(set(options) - known):
+        raise InputError(f"Unknown options {unknown}. Known: {', '.join(sorted(known))}.")
+    return [
+        group(**{name: options[name] for name in own & set(options)})
+        for group, own in zip(groups, names, strict=True)
+    ]
+
+
+def check_options(options: Any, **ranges: tuple[float, float]) -> None:
+    """Check a dataclass's `Literal` fields, and the named numbers against closed ranges."""
+    for name, hint in typing.get_type_hints(type(options)).items():
+        choices = typing.get_args(hint)
+        if typing.get_origin(hint) is Literal and getattr(options, name) not in choices:
+            raise InputError(
+                f"{flag(name)} is {getattr(options, name)!r}; use one of {', '.join(choices)}."
+            )
+    for name, (low, high) in ranges.items():
+        value = getattr(options, name)
+        if value is not None and not (isinstance(value, int | float) and low <= value <= high):
+            raise InputError(f"{flag(name)} is {value!r}; use a number from {low:g} to {high:g}.")

@@ -1,0 +1,1 @@
+"""Batching, precision, devices and export."""

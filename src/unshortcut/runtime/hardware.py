@@ -1,0 +1,37 @@
+"""Choosing the device and the precision, and joining a launch of several processes."""
+
+import os
+
+import torch
+from accelerate import PartialState
+
+from unshortcut.errors import InputError
+
+
+def processes() -> PartialState | None:
+    """The process group under `torchrun` or `accelerate launch`; None for a lone process."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return None
+    return PartialState(cpu=not torch.cuda.is_available())
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        group = processes()
+        found = group.device if group else torch.accelerator.current_accelerator(check_available=True)
+        return found if found is not None and found.type != "cpu" else torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"--device {name} is not available here. Use cpu or auto.") from error
+
+
+def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
+    if precision != "auto":
+        return torch.bfloat16 if precision == "bfloat16" else torch.float32
+    if device.type == "cuda":
+        fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:  # Emulated bfloat16 is many times slower than float32.
+        can = torch.cpu.get_capabilities()
+        fast = device.type == "cpu" and bool(can.get("avx512_bf16") or can.get("amx_bf16"))
+    return torch.bfloat16 if fast else torch.float32

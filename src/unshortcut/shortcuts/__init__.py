@@ -1,0 +1,1 @@
+"""One file for each shortcut: measure it, probe it, counter it."""

@@ -1,0 +1,1 @@
+"""Classification and extractive QA: encode, loss, decode."""

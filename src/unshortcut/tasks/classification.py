@@ -1,0 +1,70 @@
+"""Classification of one text or a pair."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unshortcut.data.example import DataSet, Example
+from unshortcut.data.labels import LabelScheme
+from unshortcut.data.predictions import Prediction
+from unshortcut.errors import InputError
+from unshortcut.models.experts import MASKED
+from unshortcut.tasks.base import Item, Window, plain_tokenizer
+
+# Texts are cut this far out first: tokenizers pairs every overflow of one with each of the other.
+_CHARACTERS_PER_TOKEN = 32
+
+
+class Classification:
+    batch_size = 32
+    adapter_learning_rate = 1e-3
+
+    def __init__(self, tokenizer: Any, labels: Sequence[str], max_length: int) -> None:
+        self.scheme = LabelScheme(labels)
+        self.max_length = max_length
+        self.tokenizer = plain_tokenizer(tokenizer)
+        self.tokenizer.enable_truncation(max_length, direction=tokenizer.truncation_side)
+        reach = max_length * _CHARACTERS_PER_TOKEN
+        self._kept = slice(reach) if tokenizer.truncation_side == "right" else slice(-reach, None)
+
+    def check(self, data: DataSet) -> None:
+        if data.task != "classification":
+            raise InputError(f"{data.name} holds QA data, but the model is a classifier.")
+        self.scheme.check(data.labels, data.name)
+
+    def encode(self, examples: Sequence[Example]) -> list[Item]:
+        kept = self._kept
+        texts = [e.text[kept] if e.pair is None else (e.text[kept], e.pair[kept]) for e in examples]
+        return [
+            Item(example, [Window(encoded.ids, encoded.type_ids)], len(encoded) >= self.max_length)
+            for example, encoded in zip(examples, self.tokenizer.encode_batch_fast(texts), strict=True)
+        ]
+
+    def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
+        return [item]
+
+    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
+        accepted = np.zeros(scores.shape, dtype=bool)
+        teacher, bias = np.zeros((2, *scores.shape), dtype=np.float32)
+        for row, item in enumerate(items):
+            if item.teacher is None:
+                accepted[row, self.scheme.accepted(item.example.label or "")] = True
+            else:
+                teacher[row] = item.teacher[0]
+            if item.bias is not None:
+                bias[row] = item.bias
+        gold, soft, offset = (torch.from_numpy(a).to(scores.device) for a in (accepted, teacher, bias))
+        log_p, log_teacher = (scores + offset).log_softmax(-1), soft.log_softmax(-1)
+        # A `non-x` label accepts several classes, and its likelihood is their sum.
+        likelihood = log_p.masked_fill(~gold, MASKED).logsumexp(-1)
+        divergence = (log_teacher.exp() * (log_teacher - log_p)).sum(-1)
+        return torch.where(gold.any(-1), -likelihood, divergence)
+
+    def decode(self, item: Item, scores: Sequence[np.ndarray]) -> Prediction:
+        weights = np.exp(scores[0] - scores[0].max(), dtype=np.float64)
+        shares = dict(zip(self.scheme.names, (weights / weights.sum()).tolist(), strict=True))
+        label = max(shares, key=shares.__getitem__)
+        return Prediction(item.example.id, shares[label], label, shares, truncated=item.truncated)

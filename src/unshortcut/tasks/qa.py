@@ -1,0 +1,152 @@
+"""Extractive question answering over sliding windows.
+
+Windows are cut here, not by the tokenizer, which panics on long questions and tokenises a
+passage again for each of its questions.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unshortcut.data.example import DataSet, Example
+from unshortcut.data.predictions import Prediction
+from unshortcut.errors import InputError
+from unshortcut.tasks.base import Item, Window, plain_tokenizer
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.tasks.spans import by_expected_score, likely_spans
+
+_TRAINING_WINDOWS = 4
+
+
+class QuestionAnswering:
+    batch_size = 8
+    adapter_learning_rate = 3e-4
+
+    def __init__(self, tokenizer: Any, max_length: int, options: AnswerOptions) -> None:
+        self.tokenizer = plain_tokenizer(tokenizer)
+        self.max_length, self.options = max_length, options
+        self.no_answer = options.no_answer == "allow"
+        # An encoded pair shows which special tokens stand before, between and after the texts.
+        shown = self.tokenizer.encode("a", "a")
+        owners = shown.sequence_ids
+        question, context = ([i for i, o in enumerate(owners) if o == side] for side in (0, 1))
+        self._before = shown.ids[: question[0]]
+        self._between = shown.ids[question[-1] + 1 : context[0]]
+        self._after = shown.ids[context[-1] + 1 :]
+        self._types = shown.type_ids[question[0]], shown.type_ids[context[0]]
+
+    def check(self, data: DataSet) -> None:
+        if data.task != "qa":
+            raise InputError(f"{data.name} holds classification data, but the model is for QA.")
+
+    def encode(self, examples: Sequence[Example]) -> list[Item]:
+        if any(example.pair is None for example in examples):
+            raise InputError("A QA model needs a question and a context. Pass --text and --pair.")
+        contexts = list(dict.fromkeys(example.context for example in examples))
+        encoded = self.tokenizer.encode_batch(contexts, add_special_tokens=False)
+        passages = {
+            context: (tokens.ids, np.array(tokens.offsets, dtype=np.int32).reshape(-1, 2))
+            for context, tokens in zip(contexts, encoded, strict=True)
+        }
+        questions = self.tokenizer.encode_batch_fast(
+            [example.text.strip() for example in examples], add_special_tokens=False
+        )
+        limit = self.max_length // 3
+        items = []
+        for example, question in zip(examples, questions, strict=True):
+            ids, offsets = passages[example.context]
+            # The end of a long question is kept: that is where the asking usually is.
+            windows = self._windows(question.ids[-limit:], ids)
+            items.append(Item(example, windows, len(question) > limit, offsets))
+        return items
+
+    def _windows(self, question: list[int], context: list[int]) -> list[Window]:
+        opening = self._before + question + self._between
+        room = self.max_length - len(opening) - len(self._after)
+        shared = min(self.options.overlap, room // 2)
+        windows = []
+        for start in range(0, max(len(context) - shared, 1), room - shared):
+            rest = context[start : start + room] + self._after
+            types = [self._types[0]] * len(opening) + [self._types[1]] * len(rest)
+            tokens = range(start, min(start + room, len(context)))
+            windows.append(Window(opening + rest, types, 0, len(opening), tokens))
+        return windows
+
+    def _gold_tokens(self, item: Item) -> list[tuple[int, int]]:
+        """The first and last passage token of each distinct gold span."""
+        spans = set()
+        for answer in item.example.answers or ():
+            if answer.start is not None and item.offsets is not None:
+                starts, ends = item.offsets.T
+                inside = np.flatnonzero((ends > answer.start) & (starts < answer.start + len(answer.text)))
+                if len(inside):
+                    spans.add((int(inside[0]), int(inside[-1])))
+        return sorted(spans)
+
+    def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
+        gold = self._gold_tokens(item)
+        holding = [
+            index
+            for index, window in enumerate(item.windows)
+            if any(first in window.tokens and last in window.tokens for first, last in gold)
+        ]
+        if item.example.answers and not holding and item.example.twin is None:
+            return []
+        if not whole_passage:
+            return [replace(item, windows=[window]) for window in item.windows]
+        # The windows nearest to an answer, so that one long passage cannot exhaust the memory.
+        nearest = sorted(
+            range(len(item.windows)), key=lambda i: min((abs(i - h) for h in holding), default=i)
+        )
+        return [replace(item, windows=[item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])])]
+
+    @staticmethod
+    def _log_probabilities(item: Item, scores: Sequence[Tensor]) -> Tensor:
+        """One softmax over no-answer (row 0) and the context tokens of all windows: [rows, 2]."""
+        null = min((logits[:1] for logits in scores), key=lambda first: first.sum().item())
+        parts = [s[w.context_at :][: len(w.tokens)] for w, s in zip(item.windows, scores, strict=True)]
+        return torch.cat([null, *parts]).log_softmax(0)
+
+    def _loss(self, item: Item, scores: Tensor) -> Tensor:
+        log_p = self._log_probabilities(item, scores.unbind())
+        if item.teacher is not None:
+            teacher = [torch.from_numpy(logits).to(scores.device) for logits in item.teacher]
+            log_teacher = self._log_probabilities(item, teacher)
+            return (log_teacher.exp() * (log_teacher - log_p)).sum() / 2
+        rows, offset, gold = [], 1, self._gold_tokens(item)
+        for window in item.windows:
+            shift = offset - window.tokens.start
+            rows += [(a + shift, b + shift) for a, b in gold if a in window.tokens and b in window.tokens]
+            offset += len(window.tokens)
+        starts, ends = torch.tensor(rows or [(0, 0)], device=scores.device).T
+        return -(log_p[starts, 0] + log_p[ends, 1]).logsumexp(0) / 2
+
+    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
+        own = scores.split([len(item.windows) for item in items])
+        return torch.stack([self._loss(item, part) for item, part in zip(items, own, strict=True)])
+
+    def decode(self, item: Item, scores: Sequence[np.ndarray]) -> Prediction:
+        options = self.options
+        spans = likely_spans(
+            item,
+            scores,
+            longest=options.max_answer_tokens,
+            count=options.answers,
+            no_answer=self.no_answer,
+        )
+        if options.decode == "expected":
+            spans = by_expected_score(spans)
+        best = spans[0]
+        return Prediction(
+            item.example.id,
+            best.score,
+            answer=best.answer,
+            start=best.start,
+            end=best.end,
+            candidates=tuple(spans[: options.answers]) if options.answers > 1 else (),
+            truncated=item.truncated,
+        )

@@ -1,0 +1,164 @@
+"""The one training loop, for every task and method.
+
+The order of rows and the dropout of each step follow from the seed and the step's number. A
+checkpoint therefore needs no random state, and a resumed run ends as an unbroken one does.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from transformers import get_linear_schedule_with_warmup
+
+from unshortcut.errors import TrainingError
+from unshortcut.models.attach import balance_loss
+from unshortcut.progress import Progress, log
+from unshortcut.runtime.batching import by_token_budget
+from unshortcut.runtime.model import Model
+from unshortcut.runtime.saving import trained_tensors
+from unshortcut.storage import replacing
+from unshortcut.tasks.base import Item
+from unshortcut.training.processes import from_main, is_main, own_share, summed
+from unshortcut.training.settings import TrainSettings
+
+SECONDS_BETWEEN_CHECKPOINTS = 60.0
+_BATCHES_SORTED_TOGETHER = 32
+_WARMUP_SHARE = 0.06
+
+
+@dataclass
+class History:
+    losses: list[float] = field(default_factory=list)
+    """One for each step."""
+    dev_scores: dict[int, float] = field(default_factory=dict)
+    """By step."""
+    best_step: int | None = None
+
+
+def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Iterator[list[Item]]:
+    """Shuffled batches whose rows are of like length."""
+    pool = size * _BATCHES_SORTED_TOGETHER
+    for epoch in range(settings.epochs):
+        random = np.random.default_rng([settings.seed, epoch])
+        order = [items[index] for index in random.permutation(len(items))]
+        for start in range(0, len(order), pool):
+            order[start : start + pool] = sorted(order[start : start + pool], key=lambda i: i.length)
+        for start in random.permutation(range(0, len(order), size)):
+            yield order[start : start + size]
+
+
+def _optimizer(model: Model, settings: TrainSettings) -> torch.optim.Optimizer:
+    adapters = settings.trains_adapters
+    rate = settings.learning_rate or (model.task.adapter_learning_rate if adapters else 3e-5)
+    named = [(name, p) for name, p in model.network.named_parameters() if p.requires_grad]
+    groups = [
+        {"params": [p for name, p in named if not name.startswith("gate.")], "lr": rate},
+        {
+            "params": [p for name, p in named if name.startswith("gate.")],
+            "lr": settings.gate_learning_rate or rate,
+        },
+    ]
+    # No decay on adapters: it would move the frozen experts of a grown mixture.
+    return torch.optim.AdamW(groups, weight_decay=0.0 if adapters else 0.01, fused=True)
+
+
+def _prepare(model: Model, settings: TrainSettings) -> None:
+    for module in model.network.modules():
+        if settings.trains_adapters and isinstance(module, torch.nn.Dropout):
+            module.p = 0.0  # Slow on a CPU, and it would blur an anchor's exact target.
+    for network in getattr(model.network, "experts", [model.network]):
+        if model.device.type == "cpu" and model.dtype == torch.bfloat16:
+            network.set_attn_implementation("eager")  # The fused backward pass is slow there.
+        if settings.gradient_checkpointing:
+            network.gradient_checkpointing_enable({"use_reentrant": False})
+
+
+def _backward(model: Model, items: Sequence[Item], batch_size: int) -> torch.Tensor:
+    """Accumulate the gradient of these items' part of a batch's loss."""
+    total = torch.zeros((), device=model.device)
+    mixture = model.spec.mixture
+    rows = [len(item.windows) for item in items]
+    for group in by_token_budget([item.length for item in items], model.batch_tokens, rows):
+        part = [items[index] for index in group]
+        inputs = model.inputs([window for item in part for window in item.windows])
+        losses = model.task.losses(model.forward(inputs), part)
+        loss = losses @ losses.new_tensor([item.weight for item in part])
+        if mixture and mixture.balance and mixture.experts != 1:
+            imbalance = balance_loss(model.network, inputs["attention_mask"])
+            loss = loss + mixture.balance * len(part) * imbalance
+        (loss / batch_size).backward()
+        total += loss.detach() / batch_size
+    return total
+
+
+def fit(
+    model: Model,
+    items: Sequence[Item],
+    settings: TrainSettings,
+    scratch: Path,
+    judge: Callable[[], float] | None = None,
+) -> History:
+    """Train in place, resuming from `scratch`. With a `judge`, its best-scored weights are kept."""
+    size = min(settings.batch_size or model.task.batch_size, len(items))
+    per_epoch = math.ceil(len(items) / size)
+    steps = per_epoch * settings.epochs
+    _prepare(model, settings)
+    optimizer = _optimizer(model, settings)
+    schedule = get_linear_schedule_with_warmup(optimizer, int(_WARMUP_SHARE * steps), steps)
+    parameters = [p for group in optimizer.param_groups for p in group["params"]]
+    checkpoint, history, best = scratch / "checkpoint.pt", History(), None
+    stored = torch.load(checkpoint, "cpu", weights_only=True) if checkpoint.exists() else None
+    if stored := from_main(stored):
+        model.network.load_state_dict(stored["weights"], strict=False)
+        optimizer.load_state_dict(stored["optimizer"])
+        schedule.load_state_dict(stored["schedule"])
+        history, best = History(**stored["history"]), stored["best"]
+        log.info(f"Resuming at step {len(history.losses):,} of {steps:,}.")
+
+    def out_of_patience() -> bool:
+        return sum(step > (history.best_step or 0) for step in history.dev_scores) >= settings.patience
+
+    remaining = list(islice(enumerate(_batches(items, size, settings), 1), len(history.losses), None))
+    progress = Progress("Training", sum(item.size for _, batch in remaining for item in batch))
+    saved_at = time.monotonic()
+    for step, batch in remaining:
+        if out_of_patience():
+            log.info(f"Stopped early: no better dev score since step {history.best_step}.")
+            break
+        torch.manual_seed(settings.seed * 2**32 + step)
+        model.network.train()
+        loss = summed(_backward(model, own_share(batch), size), parameters).item()
+        model.network.eval()
+        if not math.isfinite(loss + torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()):
+            raise TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+        history.losses.append(loss)
+        progress.advance(sum(item.size for item in batch), f", loss {np.mean(history.losses[-50:]):.3f}")
+        if judge and (step % (settings.eval_every or per_epoch) == 0 or step == steps):
+            score = from_main(judge())
+            log.info(f"Step {step:,} of {steps:,}: dev score {score:.2f}")
+            if score > max(history.dev_scores.values(), default=-math.inf):
+                history.best_step, best = step, trained_tensors(model)
+            history.dev_scores[step] = score
+        due = time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS
+        if is_main() and (due or step == steps):
+            state = {
+                "weights": trained_tensors(model),
+                "optimizer": optimizer.state_dict(),
+                "schedule": schedule.state_dict(),
+                "history": asdict(history),
+                "best": best,
+            }
+            with replacing(checkpoint) as path, path.open("wb") as file:
+                torch.save(state, file)
+            saved_at = time.monotonic()
+    if best is not None:
+        model.network.load_state_dict(best, strict=False)
+    return history

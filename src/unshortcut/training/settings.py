@@ -1,0 +1,62 @@
+"""What to train, and for how long."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from unshortcut.options import check_options
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    method: Literal["smoa", "adapter", "full", "experts"] = "smoa"
+    """A sparse mixture of adapters, one adapter, every weight, or a whole model for each DATA."""
+    epochs: int = 2
+    """Passes over the data."""
+    learning_rate: float | None = None
+    """Peak rate. Default: 1e-3 for adapters (3e-4 for QA), and 3e-5 for whole models."""
+    gate_learning_rate: float | None = None
+    """For the gate of --method experts. Default: the learning rate."""
+    batch_size: int | None = None
+    """Rows in one step, over all processes. Default: 32, or 8 for QA."""
+    seed: int = 0
+    """Fixes the initial weights, the order of rows and dropout."""
+    weights: str | None = None
+    """Each set's weight in the loss, as in hans=2,hard=1. Default: 1 each, whatever its size."""
+    pooled: bool = False
+    """Weigh each row alike, not each set."""
+    anchor_weight: float = 1.0
+    """The weight of each --anchor set."""
+    objective: Literal["plain", "product", "reweight", "focal", "confidence"] = "plain"
+    """Debias by a shortcut-only model: product of experts, reweighting, debiased focal loss or
+    confidence regularisation."""
+    dev_share: float | None = None
+    """Hold this share of each DATA out as dev data, split by shared text."""
+    eval_every: int | None = None
+    """Steps between dev scores. Default: once an epoch."""
+    patience: int = 3
+    """Stop after this many dev scores without a new best."""
+    new_head: bool = False
+    """Replace a fine-tuned model's head with one for the data's labels."""
+    add_experts: int = 0
+    """Grow a trained mixture by this many experts; only they and the gate are trained."""
+    gradient_checkpointing: bool = False
+    """Recompute activations to save memory."""
+
+    def __post_init__(self) -> None:
+        check_options(
+            self,
+            epochs=(1, 10_000),
+            learning_rate=(1e-12, 1e12),
+            gate_learning_rate=(1e-12, 1e12),
+            batch_size=(1, 2**20),
+            seed=(0, 2**31),
+            anchor_weight=(0, 1e6),
+            dev_share=(0.001, 0.9),
+            eval_every=(1, 1e9),
+            patience=(1, 1e9),
+            add_experts=(0, 64),
+        )
+
+    @property
+    def trains_adapters(self) -> bool:
+        return self.method in ("smoa", "adapter")

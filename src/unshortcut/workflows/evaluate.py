@@ -1,0 +1,109 @@
+"""`evaluate`: scores with intervals, for a model or for any system's predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.predictions import Prediction, read_predictions
+from unshortcut.data.reading import Data, read_some
+from unshortcut.errors import InputError
+from unshortcut.evaluation.class_scores import accepts
+from unshortcut.evaluation.liu import is_liu_file, liu_columns
+from unshortcut.evaluation.results import SCORERS, Result, pool, score, slice_rows
+from unshortcut.options import split_options
+from unshortcut.runtime.options import RunOptions
+from unshortcut.tasks.options import AnswerOptions
+
+if TYPE_CHECKING:
+    from unshortcut.runtime.loading import ModelLike
+
+
+@dataclass
+class Evaluation:
+    results: list[Result]
+    overall: Result
+    failures: list[str] = field(default_factory=list)
+    """The sets that fall under `fail_under`."""
+
+
+def _from_file(path: Path, sets: Sequence[DataSet], reading: ReadOptions) -> list[list[Prediction]]:
+    found = read_predictions(path, sets, reading)
+    said = {prediction.label for own in found for prediction in own if prediction.label}
+    labels = {label for data in sets for label in data.labels}
+    matched = any(accepts(g.removeprefix("non-"), p) or accepts(p, g) for g in labels for p in said)
+    if labels and not matched:
+        raise InputError(
+            f"{path} predicts {sorted(said)[:5]}, and the data has {sorted(labels)[:5]}. "
+            "Map one onto the other with --label-names."
+        )
+    return found
+
+
+def _system(
+    system: "ModelLike", sets: Sequence[DataSet], reading: ReadOptions, *options: Any
+) -> Any:
+    """A checked model, or the predictions in a file. All is opened before anything is run."""
+    if isinstance(system, str | Path) and Path(system).is_file():
+        return _from_file(Path(system), sets, reading)
+    from unshortcut.runtime.loading import ready
+
+    model = ready(system, *options)
+    for data in sets:
+        model.task.check(data)
+    return model
+
+
+def evaluate(
+    model: "ModelLike | None",
+    data: Data,
+    *,
+    predictions: str | Path | None = None,
+    baseline: "ModelLike | None" = None,
+    slices: Sequence[str] = (),
+    fail_under: float | None = None,
+    metric: str | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Score `model`, or a `predictions` file, on each of `data`.
+
+    `baseline` is a model or a predictions file to take paired differences against.
+    """
+    run, answers, reading = split_options(options, RunOptions, AnswerOptions, ReadOptions)
+    if (model is None) == (predictions is None):
+        raise InputError("Give either a MODEL or --predictions FILE.")
+    if predictions is not None and not Path(predictions).is_file():
+        raise InputError(f"--predictions {predictions} is not a file.")
+    sets = read_some(data, reading)
+    gated = SCORERS[sets[0].task].metrics
+    if metric not in (None, *gated):
+        raise InputError(f"--metric is {metric!r}; use one of {', '.join(gated)}.")
+    slices = [slices] if isinstance(slices, str) else list(slices)
+    for column in slices:
+        if not any([slice_rows(rows, column) for rows in sets]):  # noqa: C419 (checks every set)
+            known = sorted({name for rows in sets for name in rows.examples[0].meta})
+            raise InputError(f"--slice {column}: no such column. The data has {known} and label.")
+    systems = [_system(model or predictions or "", sets, reading, run, answers)]
+    if baseline is not None:
+        as_saved = replace(run, strength=None, switch_off=None)
+        systems.append(_system(baseline, sets, reading, as_saved, answers))
+    found = [s if isinstance(s, list) else [s.predict(rows) for rows in sets] for s in systems]
+    results = []
+    for index, rows in enumerate(sets):
+        columns = list(dict.fromkeys([*slices, "split"])) if is_liu_file(rows) else slices
+        result = score(rows, found[0][index], found[1][index] if baseline else None, columns)
+        if is_liu_file(rows):
+            result.metrics |= liu_columns(result.slices["split"])
+        results.append(result)
+    pooled = [list(chain.from_iterable(own)) for own in found]
+    overall = score(pool(sets), pooled[0], pooled[1] if baseline else None)
+    metric = metric or gated[0]
+    failures = [
+        f"{result.data}: {metric} {result.metrics[metric]:.2f} is under {fail_under:g}"
+        for result in results
+        if fail_under is not None and result.metrics[metric] < fail_under
+    ]
+    return Evaluation(results, overall, failures)

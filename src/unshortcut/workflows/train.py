@@ -1,0 +1,129 @@
+"""`train`: SMoA, one adapter, full fine-tuning or gated experts."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.reading import Data, read_all, read_some
+from unshortcut.data.splitting import split, without_leaks
+from unshortcut.errors import InputError
+from unshortcut.evaluation.results import row_scores
+from unshortcut.models.attach import grow_mixture
+from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.options import split_options
+from unshortcut.progress import log
+from unshortcut.report.card import write_card
+from unshortcut.runtime.model import Model
+from unshortcut.runtime.options import RunOptions
+from unshortcut.runtime.saving import save_model, weights_digest
+from unshortcut.storage import digest, write_json
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.training.loop import History, fit
+from unshortcut.training.objectives import apply_objective
+from unshortcut.training.processes import shared_output
+from unshortcut.training.settings import TrainSettings
+from unshortcut.training.starting import start_model
+from unshortcut.training.targets import add_teachers, as_anchor, encode_set, set_weights, weigh
+
+
+@dataclass
+class Training:
+    out: str
+    rows: dict[str, int]
+    trainable_parameters: int
+    seconds: float
+    history: History
+
+
+def trainable_parameters(model: Model) -> int:
+    return sum(p.numel() for p in model.network.parameters() if p.requires_grad)
+
+
+def _hold_out(
+    sets: list[DataSet], dev: list[DataSet], settings: TrainSettings
+) -> tuple[list[DataSet], list[DataSet]]:
+    """Training sets without any dev row, and all dev sets."""
+    if settings.dev_share:
+        share = settings.dev_share
+        parts = [split(data, [max(1, round(share * len(data)))], settings.seed) for data in sets]
+        sets, dev = [rest for _, rest in parts], dev + [held for held, _ in parts if len(held)]
+    kept = [without_leaks(data, dev) for data in sets]
+    for before, after in zip(sets, kept, strict=True):
+        if not len(after):
+            raise InputError(f"Every row of {before.name} is also dev data. Give other --dev rows.")
+        if len(after) < len(before):
+            log.warning(f"{before.name}: left out {len(before) - len(after):,} rows found in dev.")
+    return kept, dev
+
+
+def _dev_score(model: Model, dev: Sequence[DataSet]) -> float:
+    return 100 * fmean(row_scores(data, model.predict(data)).mean() for data in dev)
+
+
+def train(
+    model: str | Path,
+    data: Data,
+    out: str | Path,
+    *,
+    dev: Data = None,
+    anchor: Data = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Training:
+    """Train `model` on `data`, one source or several (each a bias or domain), and save to `out`.
+
+    `options` are the command line's, with underscores: `method="adapter"`, `epochs=1`.
+    """
+    started = time.monotonic()
+    groups = TrainSettings, MixtureConfig, GateConfig, RunOptions, AnswerOptions, ReadOptions
+    settings, mixture, gate, run, answers, reading = split_options(options, *groups)
+    with shared_output(out, overwrite) as space:
+        sets, dev_sets = _hold_out(read_some(data, reading), read_all(dev, reading), settings)
+        anchors = [as_anchor(rows) for rows in read_all(anchor, reading, labelled=False)]
+        weights = set_weights(sets, settings) + [settings.anchor_weight] * len(anchors)
+        if len({len(rows.fields) for rows in sets + dev_sets + anchors}) > 1:
+            raise InputError("DATA, --dev and --anchor must all hold single texts, or all pairs.")
+        student = start_model(model, sets, settings, mixture=mixture, gate=gate, run=run, answers=answers)
+        for rows in dev_sets:
+            student.task.check(rows)
+        if anchors and student.spec.new_head and not settings.add_experts:
+            raise InputError("--anchor keeps a model near what it knows, so give a fine-tuned one.")
+        if len({label for rows in sets for label in rows.labels}) == 1 and not anchors:
+            raise InputError(
+                f"Every row is labelled {sets[0].labels[0]!r}, so the model would learn to say only "
+                "that. Add rows of other labels, or --anchor DATA."
+            )
+        scratch = space.resumable(
+            digest(weights_digest(student), student.spec, settings, answers, sets, dev_sets, anchors)
+        )
+        by_set = [encode_set(student, rows, settings) for rows in sets + anchors]
+        if settings.objective != "plain":
+            from unshortcut.shortcuts.linear import shortcut_only_probabilities
+
+            for rows, own in zip(sets, by_set, strict=False):
+                biased = shortcut_only_probabilities(rows, settings.seed)
+                apply_objective(settings.objective, student, own, rows.labels, biased)
+        items = weigh(by_set, weights, settings.pooled)
+        add_teachers(student, items)
+        if settings.add_experts and (old := student.spec.mixture):
+            grow_mixture(student.network, settings.add_experts)
+            student.spec.mixture = replace(old, experts=(old.experts or 0) + settings.add_experts)
+        judge = (lambda: _dev_score(student, dev_sets)) if dev_sets else None
+        history = fit(student, items, settings, scratch, judge)
+        result = Training(
+            out=str(out),
+            rows={rows.name: len(rows) for rows in sets} | {f"{a.name} (anchor)": len(a) for a in anchors},
+            trainable_parameters=trainable_parameters(student),
+            seconds=time.monotonic() - started,
+            history=history,
+        )
+        save_model(student, space.result)
+        write_card(space.result, student.spec, result.rows, result.trainable_parameters)
+        record = {name: value for name, value in asdict(result).items() if name != "out"}
+        write_json(space.result / "training.json", record | {"settings": asdict(settings)})
+    return result
