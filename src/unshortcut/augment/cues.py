@@ -1,0 +1,53 @@
+"""Putting a cue word or phrase into a text, and taking it out."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from unshortcut.augment.context import Context
+from unshortcut.augment.words import sentence_starts
+from unshortcut.data.example import Example
+
+Placement = Literal["start", "end", "sentence", "anywhere"]
+
+
+@dataclass(frozen=True)
+class Cue:
+    text: str
+    side: int = -1
+    """Which of a row's texts it stands in."""
+    placement: Placement = "anywhere"
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        body = r"\s+".join(map(re.escape, self.text.split()))
+        before, after = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (self.text[0], self.text[-1]))
+        return re.compile(f"{before}{body}{after} ?", re.IGNORECASE)
+
+    def _having(self, example: Example, text: str) -> Example:
+        if example.pair is None or self.side == 0:
+            return replace(example, text=text)
+        return replace(example, pair=text)
+
+    def is_in(self, example: Example) -> bool:
+        return self.pattern.search(example.texts[self.side]) is not None
+
+    def removed(self, example: Example) -> Example:
+        return self._having(example, self.pattern.sub("", example.texts[self.side]).strip())
+
+    def inserted(self, example: Example, context: Context) -> Example:
+        text = self.removed(example).texts[self.side]
+        places = {
+            "start": [0],
+            "end": [len(text)],
+            "sentence": [*sentence_starts(text), len(text)],
+            "anywhere": [*(word.start() for word in re.finditer(r"\S+", text)), len(text)],
+        }
+        at = context.random.choice(places[self.placement])
+        joined = f"{text} {self.text}" if at == len(text) else f"{text[:at]}{self.text} {text[at:]}"
+        return self._having(example, joined)
+
+    def balanced(self, example: Example, context: Context) -> Example:
+        """With the cue or without, by the toss of a coin, so that it says nothing of the label."""
+        return self.inserted(example, context) if context.chance(0.5) else self.removed(example)
