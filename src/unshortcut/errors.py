@@ -12,6 +12,10 @@ class TrainingError(RuntimeError):
     """Training cannot go on, though the input was well formed."""
 
 
+class QualityError(RuntimeError):
+    """A result falls short of a stated tolerance, and was not written."""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

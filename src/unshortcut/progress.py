@@ -1,10 +1,17 @@
 """Notes and progress. The library only logs them; the CLI sends the log to standard error."""
 
 import logging
+import re
 import time
 
 log = logging.getLogger("unshortcut")
 _SECONDS_BETWEEN_LINES = 15
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that users' text cannot steer a terminal."""
+    return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
 
 
 def duration(seconds: float) -> str:

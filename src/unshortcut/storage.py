@@ -8,7 +8,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -128,3 +128,9 @@ def output_folder(out: str | Path, overwrite: bool = False) -> Iterator[Workspac
             out.rename(previous)
         space.result.rename(out)
     shutil.rmtree(partial, ignore_errors=True)
+
+
+def optional_folder(
+    out: str | Path | None, overwrite: bool
+) -> AbstractContextManager[Workspace | None]:
+    return nullcontext() if out is None else output_folder(out, overwrite)

@@ -21,7 +21,9 @@ def relation_of(data: DataSet, labels: Sequence[str]) -> Relation:
     keys = {label_key(label).removeprefix("non_") for label in labels}
     if data.task == "qa" or len(data.fields) == 1:
         return "qa" if data.task == "qa" else "single"
-    return "entailment" if "entailment" in keys else "paraphrase" if "paraphrase" in keys else "pair"
+    return (
+        "entailment" if "entailment" in keys else "paraphrase" if "paraphrase" in keys else "pair"
+    )
 
 
 @dataclass
@@ -36,6 +38,9 @@ class Context:
     rate: float = 0.05
     """The share of words that a word-level edit touches."""
 
+    shuffled: bool = False
+    """Each generator takes the rows in an order of its own, for callers who stop early."""
+
     @cached_property
     def random(self) -> random.Random:
         return random.Random(f"{self.seed} {self.side}")
@@ -46,7 +51,13 @@ class Context:
 
     @cached_property
     def english(self) -> bool:
-        return is_english([text for row in sample(self.data.examples, 500, 0) for text in row.texts])
+        return is_english(
+            [text for row in sample(self.data.examples, 500, 0) for text in row.texts]
+        )
+
+    @property
+    def compares_meaning(self) -> bool:
+        return self.relation in ("entailment", "paraphrase")
 
     def named(self, key: str) -> str:
         """The task's own spelling of a label."""

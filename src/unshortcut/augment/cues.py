@@ -22,7 +22,10 @@ class Cue:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         body = r"\s+".join(map(re.escape, self.text.split()))
-        before, after = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (self.text[0], self.text[-1]))
+        before, after = (
+            r"\b" if edge.isascii() and edge.isalnum() else ""
+            for edge in (self.text[0], self.text[-1])
+        )
         return re.compile(f"{before}{body}{after} ?", re.IGNORECASE)
 
     def _having(self, example: Example, text: str) -> Example:

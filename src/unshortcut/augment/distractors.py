@@ -16,8 +16,12 @@ from unshortcut.augment.words import (
 )
 from unshortcut.data.example import Example
 
-_ASKING = re.compile(r"\b(how (?:many|much|long)|what year|who[m]?|whose|when|where|why|what|which|how)\b", re.I)
-_AUXILIARIES = frozenset("is are was were has have had can could will would should may must".split())
+_ASKING = re.compile(
+    r"\b(how (?:many|much|long)|what year|who[m]?|whose|when|where|why|what|which|how)\b", re.I
+)
+_AUXILIARIES = frozenset(
+    "is are was were has have had can could will would should may must".split()
+)
 _DO = {"did": "VBD", "does": "VBZ", "do": "VBP"}
 _LINKS = {"when": "in", "where": "in", "why": "because of", "how": "by", "what year": "in"}
 _TRIES = 60
@@ -36,7 +40,9 @@ def answer_shape(answer: str) -> str:
     return "name" if answer.removeprefix("the ")[:1].isupper() else "phrase"
 
 
-def _insert(example: Example, context: Context, name: str, sentence: str, at: int | None = None) -> list[Example]:
+def _insert(
+    example: Example, context: Context, name: str, sentence: str, at: int | None = None
+) -> list[Example]:
     passage = example.context
     if at is None:
         starts = [start for start in sentence_starts(passage) if is_free(example, start, start)]
@@ -49,7 +55,9 @@ def _foreign_sentence(example: Example, context: Context) -> str | None:
     """A sentence of another passage that holds none of the answers."""
     for _ in range(_TRIES):
         passage = context.random.choice(context.data.examples).context
-        start, end = context.random.choice(list(pairwise([*sentence_starts(passage), len(passage)])))
+        start, end = context.random.choice(
+            list(pairwise([*sentence_starts(passage), len(passage)]))
+        )
         sentence = passage[start:end].strip()
         clashes = any(answer.text.lower() in sentence.lower() for answer in example.answers or ())
         if 0 < len(sentence) <= 300 and sentence not in example.context and not clashes:
@@ -74,7 +82,10 @@ def _other_word(word: Word, example: Example, context: Context) -> str | None:
         return str(int(word.text) + context.random.randint(1, 12))
     for _ in range(_TRIES):
         for other in tagged(context.random.choice(context.data.examples).text)[1:]:
-            if other.tag == word.tag and other.text.lower() not in (example.context + example.text).lower():
+            if (
+                other.tag == word.tag
+                and other.text.lower() not in (example.context + example.text).lower()
+            ):
                 return other.text
     return None
 
@@ -116,7 +127,11 @@ def _declarative(question: str, answer: str) -> str | None:
         answer = f"{answer} {rest[: words[verb_at].start].strip()}".strip()
     verb, tail = words[verb_at], words[verb_at + 1 :]
     auxiliary = verb.text.lower()
-    inverted = (auxiliary in _DO or auxiliary in _AUXILIARIES) and tail and not tail[0].tag.startswith(("VB", "RB"))
+    inverted = (
+        (auxiliary in _DO or auxiliary in _AUXILIARIES)
+        and tail
+        and not tail[0].tag.startswith(("VB", "RB"))
+    )
     if not inverted:
         return f"{before}{answer} {rest[verb.start :]}"
     link = _LINKS.get(kind, "")
@@ -130,6 +145,7 @@ def _declarative(question: str, answer: str) -> str | None:
         body = rest[tail[0].start : main.start] + tensed + rest[main.end :]
     else:
         body = f"{rest[tail[0].start : main.start]}{auxiliary} {rest[main.start :]}"
+    link = "" if body.endswith(f" {link}") else link
     return " ".join(filter(None, [before.strip(), uncapitalised(body), link, answer]))
 
 
@@ -140,7 +156,11 @@ def _false_answer(example: Example, context: Context) -> str | None:
     for _ in range(_TRIES):
         other = context.random.choice(context.data.examples)
         text = other.answers[0].text.rstrip(".") if other.answers else ""
-        if 0 < len(text.split()) <= 4 and answer_shape(text) == wanted and text not in example.context:
+        if (
+            0 < len(text.split()) <= 4
+            and answer_shape(text) == wanted
+            and text not in example.context
+        ):
             fitting = text
             if question_kind(other.text) == question_kind(example.text):
                 break

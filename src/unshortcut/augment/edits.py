@@ -24,7 +24,9 @@ def is_free(example: Example, start: int, end: int) -> bool:
 
 
 def free_words(example: Example) -> list[re.Match[str]]:
-    return [word for word in re.finditer(r"\S+", example.texts[-1]) if is_free(example, *word.span())]
+    return [
+        word for word in re.finditer(r"\S+", example.texts[-1]) if is_free(example, *word.span())
+    ]
 
 
 def edited(example: Example, generator: str, edits: Iterable[Edit]) -> list[Example]:
@@ -41,7 +43,9 @@ def edited(example: Example, generator: str, edits: Iterable[Edit]) -> list[Exam
     def moved(answer: Answer) -> Answer:
         if (start := answer.start) is None:
             return answer
-        shift = sum(len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.end <= start)
+        shift = sum(
+            len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.end <= start
+        )
         return replace(answer, start=start + shift)
 
     if example.pair is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import repeat
 
 from unshortcut.augment import distractors, eda, grammar, noise, rewrites
 from unshortcut.augment.context import Context, Relation
@@ -36,7 +36,11 @@ class Generator:
             return "it writes English, and this data is not English"
         if self.make is noise.typo and keys & _JUDGES_FORM:
             return "these labels judge the form of the text, which a typo changes"
-        if self.make is noise.swap_texts and context.relation == "entailment" and "contradiction" not in keys:
+        if (
+            self.make is noise.swap_texts
+            and context.relation == "entailment"
+            and "contradiction" not in keys
+        ):
             return "without a contradiction label, a swapped pair's label is unknown"
         return None
 
@@ -70,9 +74,6 @@ def generated(name: str, context: Context) -> Iterator[Example]:
     """Rows from one pass over the data, or without end from a grammar. None where it is invalid."""
     generator, rows = GENERATORS[name], context.data.examples
     if generator.obstacle(context) is None:
+        rows = context.random.sample(rows, len(rows)) if context.shuffled else rows
         for row in rows if generator.needs_rows else repeat(rows[0]):
             yield from generator.make(row, context)
-
-
-def generate(name: str, context: Context, count: int) -> list[Example]:
-    return list(islice(generated(name, context), count))

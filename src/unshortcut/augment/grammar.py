@@ -145,7 +145,9 @@ class Scene:
         for fact in facts:
             self.state(fact, asserted)
         if context.chance(0.1):
-            text += f" {context.pick(lexicon.MANNERS)}" if context.chance(0.5) else f" {self.place()}"
+            text += (
+                f" {context.pick(lexicon.MANNERS)}" if context.chance(0.5) else f" {self.place()}"
+            )
         return text
 
     def hypotheses(self, premise: str) -> list[tuple[str, bool]]:
@@ -156,7 +158,9 @@ class Scene:
             for fact in self.mentioned
             for agent, patient in permutations(self.people, 2)
         ]
-        unsupported = [fact for fact in dict.fromkeys(self.mentioned + possible) if fact not in self.asserted]
+        unsupported = [
+            fact for fact in dict.fromkeys(self.mentioned + possible) if fact not in self.asserted
+        ]
         # The most tempting: a stretch of the premise, or an asserted fact with its roles exchanged.
         tempting = [
             fact
@@ -171,7 +175,10 @@ class Scene:
         elif tempting and random.random() < 0.7:
             unsupported = tempting
         found = []
-        for facts, extra, holds in ((self.asserted, self.true, True), (unsupported, self.lures, False)):
+        for facts, extra, holds in (
+            (self.asserted, self.true, True),
+            (unsupported, self.lures, False),
+        ):
             if extra and (not facts or random.random() < 0.7):
                 found.append((random.choice(extra), holds))
             elif facts:
@@ -198,7 +205,9 @@ def _subordinate(scene: Scene) -> str:
     # "Before" leaves its own clause open as often as not, so that clause is never asked about.
     dependent = Scene(context, used=scene.used).clause() if link == "before" else scene.clause(own)
     matrix = scene.clause(main)
-    return f"{link} {dependent}, {matrix}" if context.chance(0.75) else f"{matrix} {link} {dependent}"
+    return (
+        f"{link} {dependent}, {matrix}" if context.chance(0.75) else f"{matrix} {link} {dependent}"
+    )
 
 
 def _attitude(scene: Scene) -> str:
@@ -294,6 +303,7 @@ def _pairs(context: Context, name: str, unseen: bool) -> list[Example]:
             meta={"source_id": None, "generator": name},
         )
         for index, (hypothesis, holds) in enumerate(scene.hypotheses(premise))
+        if hypothesis != premise
     ]
 
 

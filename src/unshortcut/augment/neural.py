@@ -29,7 +29,9 @@ def _load(kind: Any, name: str) -> tuple[Any, Any]:
 def _batches(texts: list[str], tokenizer: Any, title: str) -> Iterator[Any]:
     progress = Progress(title, len(texts))
     for start in range(0, len(texts), _BATCH):
-        yield tokenizer(texts[start : start + _BATCH], padding=True, truncation=True, return_tensors="pt")
+        yield tokenizer(
+            texts[start : start + _BATCH], padding=True, truncation=True, return_tensors="pt"
+        )
         progress.advance(_BATCH)
 
 
@@ -42,7 +44,9 @@ def masked_substitution(context: Context, model: str | None) -> list[Example]:
     """Replace content words by a masked language model's likeliest other word."""
     network, tokenizer = _load(transformers.AutoModelForMaskedLM, model or MASKED_LM)
     rows, mask = context.data.examples, tokenizer.mask_token
-    chosen = [some([w for w in letter_words(row) if _is_content(w[1])], row, context) for row in rows]
+    chosen = [
+        some([w for w in letter_words(row) if _is_content(w[1])], row, context) for row in rows
+    ]
     masked = [
         w.string[max(0, w.start(1) - _CHARACTERS_AROUND) : w.start(1)].replace(mask, "")
         + mask

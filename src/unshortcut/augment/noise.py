@@ -50,7 +50,11 @@ def typo(example: Example, context: Context) -> list[Example]:
     """Swap, drop, double or replace a letter, in one word of about every 30."""
     name = context.random.choice(_FIELDS[: len(example.texts)])
     text = original = getattr(example, name)
-    words = [w for w in re.finditer(r"\b[^\W\d_]{4,20}\b", text) if w[0].islower() and not is_negation(w[0])]
+    words = [
+        w
+        for w in re.finditer(r"\b[^\W\d_]{4,20}\b", text)
+        if w[0].islower() and not is_negation(w[0])
+    ]
     chosen = context.random.sample(words, min(len(words), 1 + len(text.split()) // 30))
     for word in sorted(chosen, key=lambda word: -word.start()):
         text = text[: word.start()] + _misspelt(word[0], context) + text[word.end() :]

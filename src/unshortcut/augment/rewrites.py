@@ -34,7 +34,9 @@ _NOT_UPWARD = frozenset(
     """all every each any few only most if unless whether except less least fewer rarely seldom
     than too former fake alleged so-called possible potential likely supposed""".split()
 )
-_NOT_PASSIVE = frozenset("be have do become seem get go come cost last weigh lack remain say".split())
+_NOT_PASSIVE = frozenset(
+    "be have do become seem get go come cost last weigh lack remain say".split()
+)
 
 
 class Chunk(NamedTuple):
@@ -47,7 +49,9 @@ class Chunk(NamedTuple):
 
 
 def _sentence(example: Example, context: Context) -> str | None:
-    short = [text for text in example.texts if 15 <= len(text) <= _MAX_CHARACTERS and text.isascii()]
+    short = [
+        text for text in example.texts if 15 <= len(text) <= _MAX_CHARACTERS and text.isascii()
+    ]
     return context.random.choice(short) if short else None
 
 
@@ -75,7 +79,13 @@ def _exchanged(text: str, a: Chunk, b: Chunk) -> str:
 
 
 def _pair(
-    example: Example, context: Context, name: str, text: str, pair: str, holds: bool, mutual: bool = True
+    example: Example,
+    context: Context,
+    name: str,
+    text: str,
+    pair: str,
+    holds: bool,
+    mutual: bool = True,
 ) -> list[Example]:
     if plain_words(text) == plain_words(pair):
         return []
@@ -97,12 +107,19 @@ def scramble(example: Example, context: Context) -> list[Example]:
         listed = near and bool(between & {*_COORDINATORS, ","})
         symmetric = near and _SYMMETRIC.search(text[max(0, a.start - 25) : b.end])
         equated = between <= {"is", "are", "was", "were", "a", "an", "the"}
-        return not (listed or symmetric or equated)
+        one_word = text[a.start : a.end].rstrip("s") == text[b.start : b.end].rstrip("s")
+        return not (listed or symmetric or equated or one_word)
 
-    options = [(a, b) for a, b in combinations(_chunks(words), 2) if a.kind == b.kind and roles_differ(a, b)]
+    options = [
+        (a, b)
+        for a, b in combinations(_chunks(words), 2)
+        if a.kind == b.kind and roles_differ(a, b)
+    ]
     if not options:
         return []
-    a, b = context.random.choices(options, [3 if a.kind in ("NNP", "CD") else 1 for a, _ in options])[0]
+    a, b = context.random.choices(
+        options, [3 if a.kind in ("NNP", "CD") else 1 for a, _ in options]
+    )[0]
     return _pair(example, context, "scramble", text, _exchanged(text, a, b), False)
 
 
@@ -122,7 +139,13 @@ def coordination(example: Example, context: Context) -> list[Example]:
         lopsided = a.kind[:2] == "NN" and (
             words[a.first - 1].tag[:2] in ("JJ", "NN", "CD") or after[:2] in ("NN", "CD")
         )
-        return len(between) == 1 and between[0] in _COORDINATORS and not lopsided
+        # In "she left the house and the dog barked", "and" joins clauses, not nouns.
+        clauses = (
+            after[:2] in ("VB", "MD")
+            and "?" not in text
+            and any(w.tag[:2] == "VB" for w in words[: a.first])
+        )
+        return len(between) == 1 and between[0] in _COORDINATORS and not (lopsided or clauses)
 
     options = [
         (a, b)
@@ -140,7 +163,14 @@ def fronting(example: Example, context: Context) -> list[Example]:
     text = _sentence(example, context)
     closing = r"(?:in|during|after|before) (?:the )?[A-Z0-9]\w+(?: [A-Z]\w+)?|(?:if|when|because|while) [^,.?!]{8,}"
     match = text and re.fullmatch(rf"([^.?!]{{15,}}?),? ({closing})([.?!]?)", text)
-    if not text or not match or re.search(r"\b(what|know|ask|wonder|see|tell|as|even|only)$", match[1].lower()):
+    if (
+        not text
+        or not match
+        or re.search(
+            r"\b(what|know|ask|wonder|see|tell|as|even|only|than|and|or|but|just)$",
+            match[1].lower(),
+        )
+    ):
         return []
     moved = f"{capitalised(match[2])}, {uncapitalised(match[1])}{match[3]}"
     return _pair(example, context, "fronting", text, moved, True)
@@ -156,7 +186,9 @@ def _transitive(text: str) -> tuple[str, str, str, str] | None:
     match = re.match(r"(d?j*n+)(v)(d?j*n+)(?=\.?$|p)", shape)
     if not match or _SYMMETRIC.search(text) or any(map(is_negation, plain_words(text))):
         return None
-    subject, verb, patient = (text[words[match.start(g)].start : words[match.end(g) - 1].end] for g in (1, 2, 3))
+    subject, verb, patient = (
+        text[words[match.start(g)].start : words[match.end(g) - 1].end] for g in (1, 2, 3)
+    )
     lemma, rest = getLemma(verb, "VERB")[0], text[words[match.end() - 1].end :]
     if lemma in _NOT_PASSIVE or rest.startswith(" of "):
         return None
@@ -204,23 +236,35 @@ def embedding(example: Example, context: Context) -> list[Example]:
         return []
     holds, kind = context.chance(0.5), context.random.choice(["verb", "adverb", "link"])
     others = (_statement(context.random.choice(context.data.examples).texts[-1]) for _ in range(20))
-    other = next((found for found in others if found and found != inner), None) if kind == "link" else None
+    other = (
+        next((found for found in others if found and found != inner), None)
+        if kind == "link"
+        else None
+    )
     if other:
         link = context.pick(lexicon.VERIDICAL_LINKS if holds else lexicon.CONDITIONALS)
-        first, second = (inner, other) if context.chance(0.6) and link != "before" else (other, inner)
+        first, second = (
+            (inner, other) if context.chance(0.6) and link != "before" else (other, inner)
+        )
         premise = f"{link} {first}, {second}"
     elif kind == "adverb":
         premise = f"{context.pick(lexicon.VERIDICAL_ADVERBS if holds else lexicon.HEDGES)} {inner}"
     else:
         verb = context.pick(lexicon.FACTIVE_VERBS if holds else lexicon.NON_FACTIVE_VERBS)
         premise = f"the {context.pick(lexicon.PEOPLE)} {verb} that {inner}"
-    return _pair(example, context, "embedding", capitalised(premise) + ".", text, holds, mutual=False)
+    return _pair(
+        example, context, "embedding", capitalised(premise) + ".", text, holds, mutual=False
+    )
 
 
 def modifier(example: Example, context: Context) -> list[Example]:
     """Dropping an adjective weakens a positive claim, so it follows; adding one does not."""
     text = _sentence(example, context)
-    if text is None or "?" in text or any(is_negation(w) or w in _NOT_UPWARD for w in plain_words(text)):
+    if (
+        text is None
+        or "?" in text
+        or any(is_negation(w) or w in _NOT_UPWARD for w in plain_words(text))
+    ):
         return []
     words = tagged(text)
     options = [

@@ -17,7 +17,9 @@ def overlap(example: Example, _: Context) -> list[Example]:
 
 
 def negation(example: Example, _: Context) -> list[Example]:
-    return [example.derive("stress-negation", pair=_extended(example.pair, " and false is not true"))]
+    return [
+        example.derive("stress-negation", pair=_extended(example.pair, " and false is not true"))
+    ]
 
 
 def length(example: Example, _: Context) -> list[Example]:
@@ -33,8 +35,14 @@ def spelling(example: Example, context: Context) -> list[Example]:
         row = next(row for row in _KEYBOARD if text[at] in row)
         key = row.index(text[at])
         slipped = row[key - 1 if key else 1] + text[at + 1]
-        text = text[:at] + (slipped if context.chance(0.5) else text[at + 1] + text[at]) + text[at + 2 :]
+        text = (
+            text[:at]
+            + (slipped if context.chance(0.5) else text[at + 1] + text[at])
+            + text[at + 2 :]
+        )
     return [example.derive("stress-spelling", pair=text)]
 
 
-STRESS_TESTS = {f"stress-{build.__name__}": build for build in (overlap, negation, length, spelling)}
+STRESS_TESTS = {
+    f"stress-{build.__name__}": build for build in (overlap, negation, length, spelling)
+}

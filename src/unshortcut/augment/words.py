@@ -17,7 +17,9 @@ _ONLY_ENGLISH = frozenset(
     "the of and to is are that with this it you what how for have my not at be he she they".split()
 )
 _TOKEN = re.compile(r"\w+(?:['’.-]\w+)*|[^\w\s]")
-_SENTENCE_BREAK = re.compile(r"(?:(?<=\w\w[.!?])|(?<=[.!?][\"”)]))\s+(?=[^a-z\s])|\n+|(?<=[。！？])")
+_SENTENCE_BREAK = re.compile(
+    r"(?:(?<=\w\w[.!?])|(?<=[.!?][\"”)]))\s+(?=[^a-z\s])|\n+|(?<=[。！？])"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,9 @@ def tagged(text: str) -> list[Word]:
 
     found = list(_TOKEN.finditer(text))
     words: list[Word] = []
-    for match, (token, tag) in zip(found, parser.find_tags([m.group() for m in found]), strict=True):
+    for match, (token, tag) in zip(
+        found, parser.find_tags([m.group() for m in found]), strict=True
+    ):
         before = words[-1] if words else Word("", ".", 0, 0)
         if token[0].isupper() and before.tag != "." and tag[:2] in ("NN", "JJ", "VB"):
             tag = "NNP"

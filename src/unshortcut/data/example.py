@@ -60,6 +60,10 @@ class DataSet:
     def having(self, examples: Iterable[Example], name: str | None = None) -> "DataSet":
         return DataSet(name or self.name, self.task, list(examples), self.fields)
 
+    def numbered(self) -> "DataSet":
+        """With row numbers for ids, so that a generated row leads back to one source."""
+        return self.having(replace(row, id=str(n)) for n, row in enumerate(self.examples))
+
     @property
     def labels(self) -> list[str]:
         return sorted({example.label for example in self.examples if example.label is not None})

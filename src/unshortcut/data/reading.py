@@ -84,7 +84,9 @@ class RowStream:
     def _example(self, index: int, record: dict[str, Any], used: set[str | None]) -> Example:
         columns = self.columns
         if missing := [name for name in columns.fields if name not in record]:
-            raise ValueError(f"no {missing[0]!r} among {list(record)}; give every row the same keys")
+            raise ValueError(
+                f"no {missing[0]!r} among {list(record)}; give every row the same keys"
+            )
         text = _text(record[columns.text])
         pair = None if columns.pair is None else _text(record[columns.pair])
         label = answers = None

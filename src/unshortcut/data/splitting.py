@@ -8,6 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example
+from unshortcut.errors import InputError
+from unshortcut.progress import log
 
 T = TypeVar("T")
 
@@ -64,13 +66,20 @@ def sample(items: Sequence[T], count: int | None, seed: int | str) -> list[T]:
     return [items[i] for i in sorted(random.Random(seed).sample(range(len(items)), count))]
 
 
-def balance(examples: Sequence[Example], seed: int) -> list[Example]:
-    """As many rows of each label as the rarest has."""
+def balance(
+    examples: Sequence[Example], seed: int, most: int | None = None, ranked: bool = False
+) -> list[Example]:
+    """As many rows of each label as the rarest has, or `most`: at random, or if `ranked` the first."""
     by_label = defaultdict(list)
     for index, example in enumerate(examples):
         by_label[example.label].append(index)
     least = min(map(len, by_label.values()), default=0)
-    kept = [i for rows in by_label.values() for i in sample(rows, least, seed)]
+    least = min(least, most or least)
+    kept = [
+        i
+        for rows in by_label.values()
+        for i in (rows[:least] if ranked else sample(rows, least, seed))
+    ]
     return [examples[i] for i in sorted(kept)]
 
 
@@ -86,3 +95,13 @@ def without_leaks(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
         return data
     leaked = Counter({"a copy in held-out data": len(data) - len(kept)})
     return DataSet(data.name, data.task, kept, data.fields, data.skipped + leaked)
+
+
+def leak_free(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
+    """`without_leaks` for a training set, with the count reported."""
+    kept = without_leaks(data, held_out)
+    if not len(kept):
+        raise InputError(f"Every row of {data.name} is also dev or test data. Give other rows.")
+    if len(kept) < len(data):
+        log.warning(f"{data.name}: left out {len(data) - len(kept):,} rows found in held-out data.")
+    return kept

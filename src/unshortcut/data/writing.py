@@ -26,6 +26,13 @@ def protect_inputs(out: str | Path, *sources: Any) -> None:
                 raise InputError(f"--out would overwrite the input {path}. Choose another file.")
 
 
+def check_jsonl_name(path: Path) -> None:
+    if other := {".csv", ".tsv", ".xlsx", ".parquet"} & {
+        suffix.lower() for suffix in path.suffixes
+    }:
+        raise InputError(f"{path} would hold JSON Lines, not {min(other)}. End its name in .jsonl.")
+
+
 def json_line(record: dict[str, Any]) -> str:
     return json.dumps(record, ensure_ascii=False, default=str) + "\n"
 
@@ -36,7 +43,10 @@ def write_jsonl(records: Iterable[dict[str, Any]], path: Path) -> None:
 
 
 def _record(example: Example, data: DataSet) -> dict[str, Any]:
-    record: dict[str, Any] = {"id": example.id, **dict(zip(data.fields, example.texts, strict=True))}
+    record: dict[str, Any] = {
+        "id": example.id,
+        **dict(zip(data.fields, example.texts, strict=True)),
+    }
     if example.answers is not None:
         record["answers"] = [{"text": a.text, "answer_start": a.start} for a in example.answers]
     elif example.label is not None:
@@ -61,6 +71,7 @@ def write_predictions(records: Iterable[dict[str, Any]], path: Path) -> None:
     """JSON Lines; or by extension, the official `{id: answer}` JSON or `Id,Predicted` CSV."""
     suffix = path.suffix.lower()
     if suffix not in (".json", ".csv"):
+        check_jsonl_name(path)
         write_jsonl(records, path)
         return
     pairs = ((record["id"], record.get("answer", record.get("label"))) for record in records)

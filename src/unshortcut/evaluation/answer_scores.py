@@ -67,6 +67,8 @@ class AnswerScores:
         for name, answers in texts.items():
             lengths = np.array([len(answer.split()) for answer in answers])
             counts = np.bincount(lengths.clip(max=LONGEST_COUNTED), minlength=LONGEST_COUNTED + 1)
-            analysis[name] = {str(n): 100 * count / total for n, count in enumerate(counts.tolist())}
+            analysis[name] = {
+                str(n): 100 * count / total for n, count in enumerate(counts.tolist())
+            }
             analysis["mean_words"][name.split("_")[0]] = float(lengths.mean())
         return analysis

@@ -31,7 +31,10 @@ def bootstrap(outcomes: np.ndarray, statistic: Statistic) -> dict[str, Estimate]
     random = np.random.default_rng(0)
     step = max(1, _CELLS_AT_ONCE // len(cells))
     draws = [
-        statistic(random.multinomial(counts.sum(), counts / counts.sum(), min(step, RESAMPLES - done)), cells)
+        statistic(
+            random.multinomial(counts.sum(), counts / counts.sum(), min(step, RESAMPLES - done)),
+            cells,
+        )
         for done in range(0, RESAMPLES, step)
     ]
     estimates = {}
@@ -56,3 +59,23 @@ def mean_of(values: np.ndarray) -> Estimate:
     """The mean of values from -1 to 1, one for each row."""
     column = np.asarray(values, dtype=float)[:, None]
     return bootstrap(column, lambda counts, cells: {"": counts @ cells[:, 0] / counts.sum(1)})[""]
+
+
+def gap_between(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """The difference between the means of two separate groups of rows."""
+    groups = np.repeat([1.0, 0.0], [len(first), len(second)])
+
+    def gap(counts: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
+        sides = (counts * (cells[:, 0] == group) for group in (1, 0))
+        ours, theirs = (side @ cells[:, 1] / np.maximum(side.sum(1), 1) for side in sides)
+        return {"": ours - theirs}
+
+    return bootstrap(np.column_stack([groups, np.concatenate([first, second])]), gap)[""]
+
+
+def share_of(hits: int, rows: int) -> Estimate:
+    """A share with Wilson's interval, which stays honest at 0% and 100%."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(hits, rows).proportion_ci(method="wilson")
+    return Estimate(100 * hits / rows, 100 * float(low), 100 * float(high))

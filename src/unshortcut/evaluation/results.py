@@ -59,7 +59,9 @@ def slice_rows(data: DataSet, column: str) -> dict[str, list[int]]:
         return {}
     groups = defaultdict(list)
     for index, example in enumerate(data.examples):
-        groups[str(example.label if name is None else example.meta.get(name, "")).strip()].append(index)
+        groups[str(example.label if name is None else example.meta.get(name, "")).strip()].append(
+            index
+        )
     if len(groups) > MAX_SLICES:
         raise InputError(f"--slice {column} has {len(groups):,} values; the limit is {MAX_SLICES}.")
     return dict(sorted(groups.items()))

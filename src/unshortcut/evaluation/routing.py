@@ -54,7 +54,9 @@ def _row_usage(model: "Model", data: DataSet) -> dict[str, np.ndarray]:
         for _, inputs in model.batches(windows):
             mask = inputs["attention_mask"]
             if gate is not None:
-                found.setdefault("gate", []).append(gate(inputs["input_ids"], mask).exp().cpu().numpy())
+                found.setdefault("gate", []).append(
+                    gate(inputs["input_ids"], mask).exp().cpu().numpy()
+                )
                 continue
             model.forward(inputs)
             for name, site in sites.items():
@@ -88,6 +90,8 @@ def measure_routes(model: "Model", sets: Sequence[DataSet]) -> Routes:
         control = [_spread(np.split(random.permutation(rows), cuts)) for _ in range(_SHUFFLES)]
         usage = {data.name: (100 * mean).tolist() for data, mean in zip(sets, means, strict=True)}
         sites.append(
-            SiteRoutes(site, usage, correlation.tolist(), _spread(parts), float(np.percentile(control, 95)))
+            SiteRoutes(
+                site, usage, correlation.tolist(), _spread(parts), float(np.percentile(control, 95))
+            )
         )
     return Routes([data.name for data in sets], sites)

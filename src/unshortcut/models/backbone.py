@@ -91,14 +91,23 @@ def read_config(origin: Origin) -> Any:
 def trained_task(config: Any) -> TaskName | None:
     """The task that a checkpoint has a head for."""
     names = " ".join(config.architectures or [])
-    return "qa" if _HEADS["qa"] in names else "classification" if _HEADS["classification"] in names else None
+    return (
+        "qa"
+        if _HEADS["qa"] in names
+        else "classification"
+        if _HEADS["classification"] in names
+        else None
+    )
 
 
 def load_tokenizer(origin: Origin) -> Any:
     with loading(origin.location):
         tokenizer = transformers.AutoTokenizer.from_pretrained(**origin.arguments)
     # With its files missing, transformers builds a tokenizer of special tokens and says nothing.
-    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+    if (
+        not hasattr(tokenizer, "backend_tokenizer")
+        or len(tokenizer) <= len(tokenizer.all_special_ids) + 1
+    ):
         raise InputError(f"{origin.location} has no tokenizer. Save it there with save_pretrained.")
     return tokenizer
 
@@ -129,7 +138,9 @@ def load_backbone(origin: Origin, task: TaskName, classes: Sequence[str] | None 
         )
     absent = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
     if broken := absent - (set() if classes is None else head_names(network)):
-        raise InputError(f"{origin.location} lacks a tensor, or has it in another shape: {min(broken)}.")
+        raise InputError(
+            f"{origin.location} lacks a tensor, or has it in another shape: {min(broken)}."
+        )
     if classes is not None:  # An old head of the same size would bring its old meaning along.
         last = [part for part in network.modules() if isinstance(part, torch.nn.Linear)][-1]
         torch.nn.init.normal_(last.weight, std=0.02)

@@ -27,7 +27,9 @@ class MixtureConfig:
 
     def __post_init__(self) -> None:
         check_options(self, experts=(1, 256), top_k=(1, 256), width=(1, 4096), balance=(0, 100))
-        if not re.fullmatch(r"all|top:[1-9]\d*|\d{1,3}(-\d{1,3})?(,\d{1,3}(-\d{1,3})?)*", self.layers):
+        if not re.fullmatch(
+            r"all|top:[1-9]\d*|\d{1,3}(-\d{1,3})?(,\d{1,3}(-\d{1,3})?)*", self.layers
+        ):
             raise InputError(f"--layers is {self.layers!r}; use all, top:N or a list like 0,6-11.")
 
     def layer_indices(self, depth: int) -> list[int]:

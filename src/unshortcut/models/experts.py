@@ -58,7 +58,9 @@ class GatedExperts(nn.Module):
     def __init__(self, network: Any, domains: int, config: GateConfig) -> None:
         super().__init__()
         self.config = network.config
-        self.experts = nn.ModuleList([network, *(copy.deepcopy(network) for _ in range(domains - 1))])
+        self.experts = nn.ModuleList(
+            [network, *(copy.deepcopy(network) for _ in range(domains - 1))]
+        )
         self.gate = None
         if config.gate != "domain":
             self.gate = Gate(self.config.vocab_size, self.config.hidden_size, domains, config)

@@ -60,4 +60,6 @@ def read_spec(folder: Path) -> ModelSpec | None:
             return ModelSpec(**stored)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
-    raise InputError(f"{path} has format {version}; this release reads {FORMAT}. Upgrade unshortcut.")
+    raise InputError(
+        f"{path} has format {version}; this release reads {FORMAT}. Upgrade unshortcut."
+    )

@@ -18,7 +18,9 @@ def processes() -> PartialState | None:
 def choose_device(name: str) -> torch.device:
     if name == "auto":
         group = processes()
-        found = group.device if group else torch.accelerator.current_accelerator(check_available=True)
+        found = (
+            group.device if group else torch.accelerator.current_accelerator(check_available=True)
+        )
         return found if found is not None and found.type != "cpu" else torch.device("cpu")
     try:
         return torch.empty(0, device=name).device

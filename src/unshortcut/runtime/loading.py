@@ -84,7 +84,9 @@ def _apply(options: RunOptions, spec: ModelSpec, network: Any) -> None:
     if options.model_labels:
         names = [name.strip() for name in options.model_labels.split(",")]
         if len(names) != len(spec.labels):
-            raise InputError(f"--model-labels gives {len(names)} names for {len(spec.labels)} outputs.")
+            raise InputError(
+                f"--model-labels gives {len(names)} names for {len(spec.labels)} outputs."
+            )
         spec.labels = names
     sites = mixtures(network).values()
     if not sites and (options.strength is not None or options.switch_off):

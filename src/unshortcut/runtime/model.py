@@ -76,6 +76,10 @@ class Model:
             mixture.strength = strength
 
     @property
+    def trainable_parameters(self) -> int:
+        return sum(p.numel() for p in self.network.parameters() if p.requires_grad)
+
+    @property
     def routed_by_domain(self) -> bool:
         return self.spec.gate is not None and self.spec.gate.gate == "domain"
 
@@ -119,7 +123,9 @@ class Model:
         distinct: dict[tuple[Any, ...], int] = {}
         windows, places = [], []
         for item in items:
-            keys = [(window.domain, window.type_ids.count(0), *window.ids) for window in item.windows]
+            keys = [
+                (window.domain, window.type_ids.count(0), *window.ids) for window in item.windows
+            ]
             for key, window in zip(keys, item.windows, strict=True):
                 if distinct.setdefault(key, len(windows)) == len(windows):
                     windows.append(window)
@@ -143,7 +149,9 @@ class Model:
             yield from map(self.task.decode, items, self.scores(items, title))
             done, truncated = done + len(items), truncated + sum(item.truncated for item in items)
         if truncated:
-            log.warning(f"{name or 'data'}: {truncated:,} of {done:,} rows were cut to fit the model.")
+            log.warning(
+                f"{name or 'data'}: {truncated:,} of {done:,} rows were cut to fit the model."
+            )
 
     def predict(self, data: Data, **options: Any) -> list[Prediction]:
         """Predict for a list of texts, pairs or dicts, one dict, a data frame or a file."""

@@ -40,7 +40,9 @@ class Classification:
         texts = [e.text[kept] if e.pair is None else (e.text[kept], e.pair[kept]) for e in examples]
         return [
             Item(example, [Window(encoded.ids, encoded.type_ids)], len(encoded) >= self.max_length)
-            for example, encoded in zip(examples, self.tokenizer.encode_batch_fast(texts), strict=True)
+            for example, encoded in zip(
+                examples, self.tokenizer.encode_batch_fast(texts), strict=True
+            )
         ]
 
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
@@ -56,7 +58,9 @@ class Classification:
                 teacher[row] = item.teacher[0]
             if item.bias is not None:
                 bias[row] = item.bias
-        gold, soft, offset = (torch.from_numpy(a).to(scores.device) for a in (accepted, teacher, bias))
+        gold, soft, offset = (
+            torch.from_numpy(a).to(scores.device) for a in (accepted, teacher, bias)
+        )
         log_p, log_teacher = (scores + offset).log_softmax(-1), soft.log_softmax(-1)
         # A `non-x` label accepts several classes, and its likelihood is their sum.
         likelihood = log_p.masked_fill(~gold, MASKED).logsumexp(-1)

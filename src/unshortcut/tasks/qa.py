@@ -82,7 +82,9 @@ class QuestionAnswering:
         for answer in item.example.answers or ():
             if answer.start is not None and item.offsets is not None:
                 starts, ends = item.offsets.T
-                inside = np.flatnonzero((ends > answer.start) & (starts < answer.start + len(answer.text)))
+                inside = np.flatnonzero(
+                    (ends > answer.start) & (starts < answer.start + len(answer.text))
+                )
                 if len(inside):
                     spans.add((int(inside[0]), int(inside[-1])))
         return sorted(spans)
@@ -102,13 +104,17 @@ class QuestionAnswering:
         nearest = sorted(
             range(len(item.windows)), key=lambda i: min((abs(i - h) for h in holding), default=i)
         )
-        return [replace(item, windows=[item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])])]
+        return [
+            replace(item, windows=[item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])])
+        ]
 
     @staticmethod
     def _log_probabilities(item: Item, scores: Sequence[Tensor]) -> Tensor:
         """One softmax over no-answer (row 0) and the context tokens of all windows: [rows, 2]."""
         null = min((logits[:1] for logits in scores), key=lambda first: first.sum().item())
-        parts = [s[w.context_at :][: len(w.tokens)] for w, s in zip(item.windows, scores, strict=True)]
+        parts = [
+            s[w.context_at :][: len(w.tokens)] for w, s in zip(item.windows, scores, strict=True)
+        ]
         return torch.cat([null, *parts]).log_softmax(0)
 
     def _loss(self, item: Item, scores: Tensor) -> Tensor:
@@ -120,7 +126,9 @@ class QuestionAnswering:
         rows, offset, gold = [], 1, self._gold_tokens(item)
         for window in item.windows:
             shift = offset - window.tokens.start
-            rows += [(a + shift, b + shift) for a, b in gold if a in window.tokens and b in window.tokens]
+            rows += [
+                (a + shift, b + shift) for a, b in gold if a in window.tokens and b in window.tokens
+            ]
             offset += len(window.tokens)
         starts, ends = torch.tensor(rows or [(0, 0)], device=scores.device).T
         return -(log_p[starts, 0] + log_p[ends, 1]).logsumexp(0) / 2

@@ -47,7 +47,9 @@ def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Itera
         random = np.random.default_rng([settings.seed, epoch])
         order = [items[index] for index in random.permutation(len(items))]
         for start in range(0, len(order), pool):
-            order[start : start + pool] = sorted(order[start : start + pool], key=lambda i: i.length)
+            order[start : start + pool] = sorted(
+                order[start : start + pool], key=lambda i: i.length
+            )
         for start in random.permutation(range(0, len(order), size)):
             yield order[start : start + size]
 
@@ -121,9 +123,13 @@ def fit(
         log.info(f"Resuming at step {len(history.losses):,} of {steps:,}.")
 
     def out_of_patience() -> bool:
-        return sum(step > (history.best_step or 0) for step in history.dev_scores) >= settings.patience
+        return (
+            sum(step > (history.best_step or 0) for step in history.dev_scores) >= settings.patience
+        )
 
-    remaining = list(islice(enumerate(_batches(items, size, settings), 1), len(history.losses), None))
+    remaining = list(
+        islice(enumerate(_batches(items, size, settings), 1), len(history.losses), None)
+    )
     progress = Progress("Training", sum(item.size for _, batch in remaining for item in batch))
     saved_at = time.monotonic()
     for step, batch in remaining:
@@ -140,7 +146,9 @@ def fit(
         schedule.step()
         optimizer.zero_grad()
         history.losses.append(loss)
-        progress.advance(sum(item.size for item in batch), f", loss {np.mean(history.losses[-50:]):.3f}")
+        progress.advance(
+            sum(item.size for item in batch), f", loss {np.mean(history.losses[-50:]):.3f}"
+        )
         if judge and (step % (settings.eval_every or per_epoch) == 0 or step == steps):
             score = from_main(judge())
             log.info(f"Step {step:,} of {steps:,}: dev score {score:.2f}")

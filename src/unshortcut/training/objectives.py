@@ -5,23 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax
 
+from unshortcut.data.labels import LabelScheme
 from unshortcut.errors import InputError
 from unshortcut.runtime.model import Model
 from unshortcut.tasks.base import Item
-from unshortcut.tasks.classification import Classification
 
 
 def apply_objective(
     objective: str, model: Model, items: Sequence[Item], labels: Sequence[str], biased: np.ndarray
 ) -> None:
     """`biased` is a shortcut-only model's out-of-fold distribution over `labels`, for each item."""
-    if not isinstance(model.task, Classification):
-        raise InputError(f"--objective {objective} is for classification.")
     gold = biased[np.arange(len(items)), [labels.index(item.example.label or "") for item in items]]
     if objective == "product":
+        scheme = LabelScheme(model.spec.labels)
         shares = np.full((len(items), len(model.spec.labels)), 1e-6)
         for column, label in enumerate(labels):
-            outputs = list(model.task.scheme.accepted(label))
+            outputs = list(scheme.accepted(label))
             shares[:, outputs] += biased[:, [column]] / len(outputs)
         for item, row in zip(items, np.log(shares), strict=True):
             item.bias = row

@@ -36,7 +36,9 @@ def summed(loss: torch.Tensor, parameters: Sequence[torch.Tensor]) -> torch.Tens
     gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
     used = loss.new_tensor([p.grad is not None for p in parameters])
     flat = torch.cat([loss[None], used, *(gradient.flatten() for gradient in gradients)])
-    total, users, *parts = reduce(flat, "sum").split([1, len(used), *(p.numel() for p in parameters)])
+    total, users, *parts = reduce(flat, "sum").split(
+        [1, len(used), *(p.numel() for p in parameters)]
+    )
     for parameter, part, count in zip(parameters, parts, users.tolist(), strict=True):
         parameter.grad = part.view_as(parameter) if count else None
     return total[0]

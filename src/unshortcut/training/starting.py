@@ -80,7 +80,9 @@ def start_model(
             add_mixture(model.network, spec.mixture)
         elif settings.method == "experts":
             if len(sets) < 2:
-                raise InputError("--method experts trains one model for each DATA. Give two or more.")
+                raise InputError(
+                    "--method experts trains one model for each DATA. Give two or more."
+                )
             model.place()
             settle_no_answer(model)
             spec.gate, spec.domains = gate, [data.name for data in sets]

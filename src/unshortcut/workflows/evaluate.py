@@ -1,7 +1,7 @@
 """`evaluate`: scores with intervals, for a model or for any system's predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,11 @@ from unshortcut.evaluation.class_scores import accepts
 from unshortcut.evaluation.liu import is_liu_file, liu_columns
 from unshortcut.evaluation.results import SCORERS, Result, pool, score, slice_rows
 from unshortcut.options import split_options
+from unshortcut.report import sections
+from unshortcut.report.blocks import Block, Heading, Paragraph
+from unshortcut.report.page import write_page
+from unshortcut.storage import optional_folder, write_json
+from unshortcut.data.writing import write_predictions
 from unshortcut.runtime.options import RunOptions
 from unshortcut.tasks.options import AnswerOptions
 
@@ -28,6 +33,20 @@ class Evaluation:
     overall: Result
     failures: list[str] = field(default_factory=list)
     """The sets that fall under `fail_under`."""
+
+    def blocks(self, brief: bool = False) -> list[Block]:
+        results = self.results + [self.overall] * (len(self.results) > 1)
+        blocks: list[Block] = [Paragraph(f"Failed: {failure}", "bad") for failure in self.failures]
+        blocks.append(sections.score_table(results))
+        if self.overall.baseline:
+            blocks += [
+                Heading("Against the baseline"),
+                sections.change_table(results, every_metric=True),
+            ]
+        for result in self.results:
+            if not brief or result.slices or len(self.results) == 1:
+                blocks += sections.detail_blocks(result)
+        return [*blocks, sections.INTERVALS]
 
 
 def _from_file(path: Path, sets: Sequence[DataSet], reading: ReadOptions) -> list[list[Prediction]]:
@@ -57,6 +76,21 @@ def _system(
     return model
 
 
+def _scored(
+    sets: Sequence[DataSet], found: list[list[list[Prediction]]], slices: list[str]
+) -> Evaluation:
+    """`found` holds each set's predictions: the system's, then perhaps the baseline's."""
+    results = []
+    for rows, *own in zip(sets, *found, strict=True):
+        columns = list(dict.fromkeys([*slices, "split"])) if is_liu_file(rows) else slices
+        result = score(rows, *own, slices=columns)
+        if is_liu_file(rows):
+            result.metrics |= liu_columns(result.slices["split"])
+        results.append(result)
+    pooled = [list(chain.from_iterable(own)) for own in found]
+    return Evaluation(results, score(pool(sets), *pooled))
+
+
 def evaluate(
     model: "ModelLike | None",
     data: Data,
@@ -66,11 +100,14 @@ def evaluate(
     slices: Sequence[str] = (),
     fail_under: float | None = None,
     metric: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> Evaluation:
     """Score `model`, or a `predictions` file, on each of `data`.
 
-    `baseline` is a model or a predictions file to take paired differences against.
+    `baseline` is a model or a predictions file to take paired differences against. `out` gets
+    the report, the scores and the predictions.
     """
     run, answers, reading = split_options(options, RunOptions, AnswerOptions, ReadOptions)
     if (model is None) == (predictions is None):
@@ -90,20 +127,18 @@ def evaluate(
     if baseline is not None:
         as_saved = replace(run, strength=None, switch_off=None)
         systems.append(_system(baseline, sets, reading, as_saved, answers))
-    found = [s if isinstance(s, list) else [s.predict(rows) for rows in sets] for s in systems]
-    results = []
-    for index, rows in enumerate(sets):
-        columns = list(dict.fromkeys([*slices, "split"])) if is_liu_file(rows) else slices
-        result = score(rows, found[0][index], found[1][index] if baseline else None, columns)
-        if is_liu_file(rows):
-            result.metrics |= liu_columns(result.slices["split"])
-        results.append(result)
-    pooled = [list(chain.from_iterable(own)) for own in found]
-    overall = score(pool(sets), pooled[0], pooled[1] if baseline else None)
-    metric = metric or gated[0]
-    failures = [
-        f"{result.data}: {metric} {result.metrics[metric]:.2f} is under {fail_under:g}"
-        for result in results
-        if fail_under is not None and result.metrics[metric] < fail_under
-    ]
-    return Evaluation(results, overall, failures)
+    with optional_folder(out, overwrite) as space:
+        found = [s if isinstance(s, list) else [s.predict(rows) for rows in sets] for s in systems]
+        evaluation = _scored(sets, found, slices)
+        metric = metric or gated[0]
+        evaluation.failures = [
+            f"{result.data}: {metric} {result.metrics[metric]:.2f} is under {fail_under:g}"
+            for result in evaluation.results
+            if fail_under is not None and result.metrics[metric] < fail_under
+        ]
+        if space is not None:
+            records = (prediction.to_dict() for own in found[0] for prediction in own)
+            write_predictions(records, space.result / "predictions.jsonl")
+            write_json(space.result / "scores.json", asdict(evaluation))
+            write_page(space.result, "Evaluation", evaluation.blocks())
+    return evaluation

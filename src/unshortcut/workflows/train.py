@@ -10,17 +10,20 @@ from typing import Any
 from unshortcut.data.example import DataSet
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read_all, read_some
-from unshortcut.data.splitting import split, without_leaks
+from unshortcut.data.splitting import leak_free, split
 from unshortcut.errors import InputError
 from unshortcut.evaluation.results import row_scores
 from unshortcut.models.attach import grow_mixture
 from unshortcut.models.config import GateConfig, MixtureConfig
 from unshortcut.options import split_options
-from unshortcut.progress import log
+from unshortcut.progress import duration
+from unshortcut.report.blocks import Block, Paragraph
 from unshortcut.report.card import write_card
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
 from unshortcut.runtime.saving import save_model, weights_digest
+from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.linear import bag_of_words
 from unshortcut.storage import digest, write_json
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import History, fit
@@ -39,9 +42,13 @@ class Training:
     seconds: float
     history: History
 
-
-def trainable_parameters(model: Model) -> int:
-    return sum(p.numel() for p in model.network.parameters() if p.requires_grad)
+    def blocks(self) -> list[Block]:
+        scores = self.history.dev_scores
+        best = f" Best dev score: {max(scores.values()):.2f}." if scores else ""
+        trained = f"{self.trainable_parameters:,} parameters on {sum(self.rows.values()):,} rows"
+        return [
+            Paragraph(f"Trained {trained} in {duration(self.seconds)}.{best} Saved to {self.out}.")
+        ]
 
 
 def _hold_out(
@@ -52,13 +59,7 @@ def _hold_out(
         share = settings.dev_share
         parts = [split(data, [max(1, round(share * len(data)))], settings.seed) for data in sets]
         sets, dev = [rest for _, rest in parts], dev + [held for held, _ in parts if len(held)]
-    kept = [without_leaks(data, dev) for data in sets]
-    for before, after in zip(sets, kept, strict=True):
-        if not len(after):
-            raise InputError(f"Every row of {before.name} is also dev data. Give other --dev rows.")
-        if len(after) < len(before):
-            log.warning(f"{before.name}: left out {len(before) - len(after):,} rows found in dev.")
-    return kept, dev
+    return [leak_free(data, dev) for data in sets], dev
 
 
 def _dev_score(model: Model, dev: Sequence[DataSet]) -> float:
@@ -88,7 +89,9 @@ def train(
         weights = set_weights(sets, settings) + [settings.anchor_weight] * len(anchors)
         if len({len(rows.fields) for rows in sets + dev_sets + anchors}) > 1:
             raise InputError("DATA, --dev and --anchor must all hold single texts, or all pairs.")
-        student = start_model(model, sets, settings, mixture=mixture, gate=gate, run=run, answers=answers)
+        student = start_model(
+            model, sets, settings, mixture=mixture, gate=gate, run=run, answers=answers
+        )
         for rows in dev_sets:
             student.task.check(rows)
         if anchors and student.spec.new_head and not settings.add_experts:
@@ -99,14 +102,16 @@ def train(
                 "that. Add rows of other labels, or --anchor DATA."
             )
         scratch = space.resumable(
-            digest(weights_digest(student), student.spec, settings, answers, sets, dev_sets, anchors)
+            digest(
+                weights_digest(student), student.spec, settings, answers, sets, dev_sets, anchors
+            )
         )
         by_set = [encode_set(student, rows, settings) for rows in sets + anchors]
         if settings.objective != "plain":
-            from unshortcut.shortcuts.linear import shortcut_only_probabilities
-
+            if sets[0].task == "qa":
+                raise InputError(f"--objective {settings.objective} is for classification.")
             for rows, own in zip(sets, by_set, strict=False):
-                biased = shortcut_only_probabilities(rows, settings.seed)
+                biased = bag_of_words(Corpus(rows), settings.seed)
                 apply_objective(settings.objective, student, own, rows.labels, biased)
         items = weigh(by_set, weights, settings.pooled)
         add_teachers(student, items)
@@ -117,8 +122,9 @@ def train(
         history = fit(student, items, settings, scratch, judge)
         result = Training(
             out=str(out),
-            rows={rows.name: len(rows) for rows in sets} | {f"{a.name} (anchor)": len(a) for a in anchors},
-            trainable_parameters=trainable_parameters(student),
+            rows={rows.name: len(rows) for rows in sets}
+            | {f"{a.name} (anchor)": len(a) for a in anchors},
+            trainable_parameters=student.trainable_parameters,
             seconds=time.monotonic() - started,
             history=history,
         )

@@ -1,0 +1,352 @@
+"""The commands. Each calls the Python function of its name, and prints the result."""
+
+import dataclasses
+import json as json_format
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import unshortcut
+from unshortcut.data.options import ReadOptions
+from unshortcut.errors import InputError
+from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.progress import log
+from unshortcut.runtime.options import RunOptions
+from unshortcut.shortcuts.options import BuildOptions, RepairOptions
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.training.settings import TrainSettings
+
+GATE_FAILED = 1
+app = App(
+    name="unshortcut",
+    help=unshortcut.__doc__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
+)
+
+Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading data")]
+Running = Annotated[RunOptions | None, Parameter(name="*", group="Running a model")]
+Answering = Annotated[AnswerOptions | None, Parameter(name="*", group="QA answers")]
+Mixing = Annotated[MixtureConfig | None, Parameter(name="*", group="The mixture")]
+Gating = Annotated[GateConfig | None, Parameter(name="*", group="Gated experts")]
+Training = Annotated[TrainSettings | None, Parameter(name="*", group="Training")]
+Repairing = Annotated[RepairOptions | None, Parameter(name="*", group="Repairing")]
+Building = Annotated[BuildOptions | None, Parameter(name="*", group="Building")]
+Model = Annotated[
+    str, Parameter(help="A hub id, a transformers folder, or a folder that unshortcut wrote.")
+]
+Data = Annotated[str, Parameter(help="A file or hf:ID[:CONFIG]:SPLIT, optionally as NAME=DATA.")]
+Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
+Overwrite = Annotated[
+    bool, Parameter(help="Replace an earlier result in --out, once the new one is whole.")
+]
+Report = Annotated[Path | None, Parameter(help="A folder for report.html and the result as JSON.")]
+
+
+def _flat(*groups: Any) -> dict[str, Any]:
+    return {name: value for group in groups if group for name, value in vars(group).items()}
+
+
+def _show(result: Any, as_json: bool, blocks: Callable[[], Any]) -> None:
+    if os.environ.get("RANK", "0") != "0":
+        return
+    if as_json:
+        print(json_format.dumps(result, indent=2, default=dataclasses.asdict))
+    else:
+        from unshortcut.report.text import print_blocks
+
+        print_blocks(blocks())
+
+
+def _show_repair(result: Any, as_json: bool) -> int:
+    _show(result, as_json, lambda: result.blocks(brief=True))
+    if result.out is None:
+        return 0
+    log.info(f"The model is in {result.out}, and the report in {Path(result.out) / 'report.html'}")
+    return 0 if result.improved else GATE_FAILED
+
+
+@app.command(sort_key=0)
+def demo(*, out: Path = Path("unshortcut-demo"), json: Json = False) -> int:
+    """Repair a real NLI model on built-in data, in a few minutes.
+
+    Args:
+        out: A folder for the model and its report. An earlier demo there is replaced.
+    """
+    return _show_repair(unshortcut.demo(out), json)
+
+
+@app.command(sort_key=1)
+def audit(
+    data: Data,
+    /,
+    *,
+    model: Model | None = None,
+    test: tuple[str, ...] = (),
+    probe_rows: int | None = None,
+    out: Report = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    reading: Reading = None,
+    running: Running = None,
+    answering: Answering = None,
+) -> None:
+    """Find shortcuts in data, and how far a model leans on them.
+
+    Args:
+        model: Measure how far this model leans on each shortcut.
+        test: A test set to check for rows that DATA has too. Repeat it for more.
+        probe_rows: Rows in each probe. Default: 60 to 300, by their length.
+    """
+    options = _flat(reading, running, answering)
+    result = unshortcut.audit(
+        data,
+        model,
+        out=out,
+        test=test or None,
+        probe_rows=probe_rows,
+        overwrite=overwrite,
+        **options,
+    )
+    _show(result, json, lambda: result.blocks(brief=True))
+
+
+@app.command(sort_key=2)
+def repair(
+    model: Model,
+    /,
+    *data: Data,
+    out: Path | None = None,
+    dev: tuple[str, ...] = (),
+    test: tuple[str, ...] = (),
+    counter_set: tuple[str, ...] = (),
+    dry_run: bool = False,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    repairing: Repairing = None,
+    mixing: Mixing = None,
+    reading: Reading = None,
+    running: Running = None,
+    answering: Answering = None,
+) -> int:
+    """Audit, build counter-examples, train and evaluate. Exits with 1 where nothing is gained.
+
+    Args:
+        out: A folder for the model and report.html.
+        dev: Labelled rows that the model has not seen; they verify the cost on ordinary rows.
+        test: A set to report before and after. It chooses nothing.
+        counter_set: Your own counter-examples to train on.
+        dry_run: Show what would be countered and why, and stop.
+    """
+    options = _flat(repairing, mixing, reading, running, answering)
+    sets = {"dev": dev, "test": test, "counter_set": counter_set}
+    return _show_repair(
+        unshortcut.repair(
+            model, data, out, dry_run=dry_run, overwrite=overwrite, **sets, **options
+        ),
+        json,
+    )
+
+
+@app.command(sort_key=3)
+def build(
+    kind: str,
+    data: Data,
+    /,
+    *,
+    out: Path,
+    json: Json = False,
+    building: Building = None,
+    reading: Reading = None,
+) -> None:
+    """Write one counter-set, augmented set or probe set.
+
+    Args:
+        kind: Subsets: hard, lls, lls-paper, z-filter, patterns, lms, balance, split, sample.
+            Generators: grammar, unseen-grammar, argument-swap, passive, embedding, modifier,
+            coordination, fronting, scramble, low-overlap, clause, typo, swap, shuffle, cue.
+            Augmentations: synonym, insert, word-swap, delete (join them with +), eda, masked-lm,
+            paraphrase, relabel. QA: sentence, later-answer, distractor. Tests only: stress-overlap,
+            stress-negation, stress-length, stress-spelling.
+        out: A JSON Lines file.
+    """
+    result = unshortcut.build(kind, data, out, **_flat(building, reading))
+    _show(result.summary(), json, result.blocks)
+
+
+@app.command(sort_key=4)
+def train(
+    model: Model,
+    /,
+    *data: Data,
+    out: Path,
+    dev: tuple[str, ...] = (),
+    anchor: tuple[str, ...] = (),
+    overwrite: Overwrite = False,
+    json: Json = False,
+    training: Training = None,
+    mixing: Mixing = None,
+    gating: Gating = None,
+    reading: Reading = None,
+    running: Running = None,
+    answering: Answering = None,
+) -> None:
+    """Train on one or more sets; each is one bias or domain.
+
+    Args:
+        out: A folder for the model.
+        dev: Rows that choose the checkpoint. Repeat it for more.
+        anchor: Ordinary rows on which the model should keep its answers.
+    """
+    options = _flat(training, mixing, gating, reading, running, answering)
+    result = unshortcut.train(
+        model, data, out, dev=dev, anchor=anchor, overwrite=overwrite, **options
+    )
+    _show(result, json, result.blocks)
+
+
+@app.command(sort_key=5)
+def evaluate(
+    *model_and_data: str,
+    predictions: Path | None = None,
+    baseline: str | None = None,
+    slice: tuple[str, ...] = (),
+    fail_under: float | None = None,
+    metric: str | None = None,
+    out: Report = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    reading: Reading = None,
+    running: Running = None,
+    answering: Answering = None,
+) -> int:
+    """Score a model, or any system's predictions, with intervals.
+
+    Args:
+        model_and_data: MODEL DATA..., or with --predictions only DATA...
+        predictions: A file of predictions to score in place of a model.
+        baseline: A model or predictions file to take paired differences against.
+        slice: A column to score by. Repeat it for more.
+        fail_under: Exit with 1 if any set scores under this.
+        metric: The metric for --fail-under. Default: accuracy, or f1 for QA.
+    """
+    if len(model_and_data) < (1 if predictions else 2):
+        raise InputError("Give MODEL DATA..., or --predictions FILE DATA...")
+    model, data = (None, model_and_data) if predictions else (model_and_data[0], model_and_data[1:])
+    result = unshortcut.evaluate(
+        model, data, predictions=predictions, baseline=baseline, slices=slice, fail_under=fail_under,
+        metric=metric, out=out, overwrite=overwrite, **_flat(reading, running, answering),
+    )  # fmt: skip
+    _show(result, json, lambda: result.blocks(brief=True))
+    return GATE_FAILED if result.failures else 0
+
+
+@app.command(sort_key=6)
+def predict(
+    model: Model,
+    data: Data,
+    /,
+    *,
+    out: Path | None = None,
+    reading: Reading = None,
+    running: Running = None,
+    answering: Answering = None,
+) -> None:
+    """Predict as JSON Lines, in input order.
+
+    Args:
+        out: A file in place of standard output. A .json or .csv name gives the official QA formats.
+    """
+    for prediction in unshortcut.predict(
+        model, data, out=out, **_flat(reading, running, answering)
+    ):
+        sys.stdout.write(json_format.dumps(prediction.to_dict()) + "\n")
+    sys.stdout.flush()
+
+
+@app.command(sort_key=7)
+def routes(
+    model: Model,
+    /,
+    *data: Data,
+    rows: int = 500,
+    out: Report = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    reading: Reading = None,
+    running: Running = None,
+) -> None:
+    """Show which experts handle which data.
+
+    Args:
+        rows: Rows to sample from each DATA.
+    """
+    from unshortcut.report.sections import route_blocks
+
+    result = unshortcut.routes(
+        model, data, rows=rows, out=out, overwrite=overwrite, **_flat(reading, running)
+    )
+    _show(result, json, lambda: route_blocks(result, every_site=True))
+
+
+@app.command(sort_key=8)
+def study(
+    recipe: Path,
+    /,
+    *,
+    data_dir: Path = Path(),
+    out: Path,
+    only: tuple[str, ...] = (),
+    dry_run: bool = False,
+    json: Json = False,
+) -> None:
+    """Run a recipe of methods, seeds or searched settings, and tabulate it. Resumable.
+
+    Args:
+        recipe: A TOML file.
+        data_dir: The folder that the recipe's files are in.
+        out: A folder for the stages and the table. Finished stages are reused.
+        only: Run this variant, and those that it needs. Repeat it for more.
+        dry_run: Check the recipe and list its runs.
+    """
+    result = unshortcut.study(recipe, data_dir, out, only=only, dry_run=dry_run)
+    _show(result, json, result.blocks)
+
+
+@app.command(sort_key=9)
+def export(
+    model: Model,
+    /,
+    *,
+    out: Path,
+    int8: bool = False,
+    check: str | None = None,
+    tolerance: float = 0.5,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    reading: Reading = None,
+    running: Running = None,
+) -> None:
+    """Write an ONNX model that is served without this package.
+
+    Args:
+        out: A folder for model.onnx, the tokenizer and the labels.
+        int8: Quantise the weights. Needs --check.
+        check: Labelled rows on which to compare the export with the model.
+        tolerance: Points that the export may lose on --check; beyond them it is refused (status 1).
+    """
+    result = unshortcut.export(
+        model,
+        out,
+        int8=int8,
+        check=check,
+        tolerance=tolerance,
+        overwrite=overwrite,
+        **_flat(reading, running),
+    )
+    _show(result, json, result.blocks)

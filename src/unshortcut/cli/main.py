@@ -1,0 +1,56 @@
+"""Running a command: progress to standard error, and every failure as one message and a status."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from unshortcut.cli.commands import GATE_FAILED, app
+from unshortcut.errors import InputError, QualityError, TrainingError
+from unshortcut.progress import log, printable
+
+BAD_INPUT, OTHER_FAILURE = 2, 3
+
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
+
+
+def run(arguments: Sequence[str]) -> int:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Printable())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    try:
+        return int(
+            app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+            or 0
+        )
+    except (InputError, CycloptsError) as error:
+        log.error(f"Error: {error}")
+        return BAD_INPUT
+    except QualityError as error:
+        log.error(f"Refused: {error}")
+        return GATE_FAILED
+    except KeyboardInterrupt:
+        log.error("Interrupted. Run the same command to resume.")
+    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if os.environ.get("UNSHORTCUT_TRACEBACK"):
+            raise
+        expected = isinstance(error, OSError | TrainingError)
+        log.error(
+            f"Error: {error}"
+            if expected
+            else f"Error: {error!r}. Set UNSHORTCUT_TRACEBACK=1 for details."
+        )
+    return OTHER_FAILURE
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

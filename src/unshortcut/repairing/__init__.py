@@ -1,0 +1,1 @@
+"""The stages of `repair`: hold data out, plan, draw training rows, choose, and report."""

@@ -1,0 +1,79 @@
+"""Filling the token budget with training rows from each supply."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from unshortcut.augment.teacher import confirmed
+from unshortcut.data.example import DataSet, Example
+from unshortcut.repairing.planning import Plan
+from unshortcut.runtime.model import Model
+from unshortcut.shortcuts.base import Supply
+
+_MOST_PASSES = 3
+_ANCHOR_SHARE, _OWN_SET_SHARE, _DOMAIN_SHARE, _REBALANCED_SHARE = 30, 25, 20, 150
+_ROWS_AT_ONCE = 32
+
+
+def _supplies(plan: Plan, own_sets: Sequence[DataSet], turn: int) -> list[Supply]:
+    """The ordinary rows first."""
+    context = plan.context("train", turn)
+
+    def shuffled(rows: list[Example]) -> list[Example]:
+        return context.random.sample(rows, len(rows))
+
+    rows = context.data.examples
+    if plan.cues:
+        supplies = [Supply("rebalanced", _REBALANCED_SHARE, shuffled(rows))]
+    else:
+        supplies = [
+            Supply("anchor", _ANCHOR_SHARE, (replace(row, twin=row) for row in shuffled(rows)))
+        ]
+    if context.relation == "qa":
+        domains = list(dict.fromkeys(row.meta["set"] for row in rows))
+        for name in domains:
+            own = shuffled([row for row in rows if row.meta["set"] == name])
+            supplies.append(Supply(f"{name} (domain)", _DOMAIN_SHARE / len(domains), own))
+    for shortcut in plan.countered:
+        supplies += shortcut.counter(context, plan.ties.get(shortcut.name, []))
+    return supplies + [
+        Supply(f"{s.name} (yours)", _OWN_SET_SHARE, shuffled(s.examples)) for s in own_sets
+    ]
+
+
+def _take(rows: Iterator[Example], tokens: float, model: Model) -> tuple[list[Example], int]:
+    taken: list[Example] = []
+    used = 0
+    while used < tokens and (chunk := list(islice(rows, _ROWS_AT_ONCE))):
+        taken += chunk
+        used += sum(item.size for item in model.encode(chunk))
+    return taken, used
+
+
+def draw_rows(
+    plan: Plan, own_sets: Sequence[DataSet], model: Model, teacher: Model | None
+) -> list[DataSet]:
+    """One set for each supply. A supply that runs out is drawn again, with fresh edits."""
+    parts = plan.parts
+    drawn: dict[str, list[Example]] = {}
+    left: dict[str, float] = {}
+    for turn in range(_MOST_PASSES):
+        supplies = _supplies(plan, own_sets, turn)
+        if not turn:
+            # With few ordinary rows the budget shrinks, or generated ones would swamp them.
+            ordinary = _MOST_PASSES * len(parts.train) * parts.row_tokens / supplies[0].share
+            each = min(parts.budget / sum(supply.share for supply in supplies), ordinary)
+            left = {supply.name: each * supply.share for supply in supplies}
+        for supply in supplies:
+            rows, used = _take(iter(supply.rows), left[supply.name], model)
+            drawn.setdefault(supply.name, []).extend(rows)
+            left[supply.name] -= used
+    sets = []
+    for name, rows in drawn.items():
+        if plan.cues:  # The backbone leans on the cue, so its own answers are no target.
+            rows = [replace(row, twin=None) for row in rows]
+        data = parts.train.having(rows, name)
+        if teacher is not None and rows and rows[0].twin is None and "generator" in rows[0].meta:
+            data = confirmed(data, teacher)
+        sets.append(data)
+    return [data for data in sets if len(data)]

@@ -1,0 +1,135 @@
+"""What a repair did, and its report."""
+
+from dataclasses import dataclass, field
+
+from unshortcut.evaluation.results import Result
+from unshortcut.evaluation.routing import Routes
+from unshortcut.repairing.choosing import Standing
+from unshortcut.repairing.planning import Decision
+from unshortcut.report import sections
+from unshortcut.report.blocks import Block, Chart, Examples, Heading, Paragraph, Table
+from unshortcut.shortcuts.base import Finding, Shown
+from unshortcut.shortcuts.reliance import ProbeResult
+
+_UNVERIFIED = (
+    "The cost on ordinary rows is unverified: they come from the training file, which the backbone "
+    "may have seen. Pass --dev with rows that it has not."
+)
+_SHARED = "† Shares a generator or templates with training, so a gain may not carry over to other constructions."
+
+
+@dataclass
+class Flips:
+    """Rows of one test whose prediction the repair changed."""
+
+    data: str
+    fixed: int
+    broken: int
+    fixed_examples: list[Shown]
+    broken_examples: list[Shown]
+
+
+@dataclass
+class Repair:
+    out: str | None
+    """None after a dry run."""
+    fields: tuple[str, ...]
+    verified: bool
+    findings: list[Finding]
+    decisions: list[Decision]
+    weaknesses: list[ProbeResult]
+    """The backbone on the dev probes."""
+    rows: dict[str, int]
+    """Training rows, by supply."""
+    improved: bool = False
+    verdict: str = "Dry run: nothing was trained or written."
+    strength: float = 0.0
+    tried: list[Standing] = field(default_factory=list)
+    ordinary: list[Result] = field(default_factory=list)
+    probes: list[Result] = field(default_factory=list)
+    tests: list[Result] = field(default_factory=list)
+    share_templates: list[str] = field(default_factory=list)
+    flips: list[Flips] = field(default_factory=list)
+    routes: Routes | None = None
+    trainable_parameters: int = 0
+    seconds: float = 0.0
+
+    def _scores(self) -> list[Block]:
+        blocks: list[Block] = [Heading("Before and after, on held-out rows")]
+        if shown := self.probes + self.tests:
+            blocks.append(sections.change_table(shown, self.share_templates))
+            if self.share_templates:
+                blocks.append(Paragraph(_SHARED, "note"))
+        shown = self.ordinary[:1] + shown
+        before = [(r.baseline or r).estimate().value for r in shown]
+        series = {"before": before, "after": [r.estimate().value for r in shown]}
+        blocks += [
+            Chart(f"{sections.title(shown[0].main_metric)} (%)", [r.data for r in shown], series),
+            Heading("The cost on ordinary rows"),
+            sections.change_table(self.ordinary, every_metric=True),
+        ]
+        return blocks + ([] if self.verified else [Paragraph(_UNVERIFIED, "note")])
+
+    def _flips(self) -> list[Block]:
+        blocks: list[Block] = [Heading("Predictions that flipped")]
+        for flips in self.flips:
+            blocks += [
+                Heading(f"{flips.data}: {flips.fixed:,} fixed, {flips.broken:,} broken", 3),
+                Examples(self.fields, flips.fixed_examples + flips.broken_examples, "before"),
+            ]
+        return blocks
+
+    def _method(self) -> list[Block]:
+        blocks: list[Block] = [
+            Heading("Training rows"),
+            Table(list(self.rows), [[f"{n:,}" for n in self.rows.values()]]),
+        ]
+        if self.tried:
+            rows = [
+                [
+                    f"{s.strength:g}",
+                    "" if s.gain is None else f"{s.gain:+.1f}",
+                    f"{-s.loss:+.1f}",
+                    f"{s.disagreement:.1f}",
+                    "no" if s.excess else "yes",
+                ]
+                for s in self.tried
+            ]
+            header = ["Strength", "Probes", "Ordinary rows", "Changed", "Within limits"]
+            blocks += [Heading("Strengths tried on dev rows"), Table(header, rows)]
+        return blocks if self.rows else []
+
+    def blocks(self, brief: bool = False) -> list[Block]:
+        tone = "plain" if self.out is None else "good" if self.improved else "bad"
+        blocks: list[Block] = [Paragraph(self.verdict, tone)]  # type: ignore[arg-type]
+        if self.improved:
+            blocks += self._scores()
+        decisions = [
+            [d.shortcut, "countered" if d.countered else "left alone", d.reason]
+            for d in self.decisions
+        ]
+        blocks += [Heading("Shortcuts"), Table(["Shortcut", "Action", "Why"], decisions)]
+        if brief:
+            if self.out is None or not self.improved:
+                return blocks + self._method()
+            mended = next((flips for flips in self.flips if flips.fixed), None)
+            if mended:
+                blocks += [
+                    Paragraph("One row that it fixed:"),
+                    Examples(self.fields, mended.fixed_examples, "before"),
+                ]
+            return [*blocks, sections.INTERVALS]
+        if self.weaknesses:
+            blocks += [
+                Heading("Where the backbone fails", 3),
+                *sections.probe_blocks(self.weaknesses, self.fields),
+            ]
+        blocks += [
+            Heading("What gives the answer away in the data", 3),
+            *sections.finding_blocks(self.findings[:15], self.fields, 4),
+        ]
+        if self.improved:
+            blocks += self._flips()
+        if self.routes:
+            blocks += [Heading("Routing"), *sections.route_blocks(self.routes, every_site=False)]
+        return [*blocks, *self._method(), sections.INTERVALS]

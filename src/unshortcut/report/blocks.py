@@ -1,0 +1,45 @@
+"""A result as plain blocks, written once and shown in a terminal, in Markdown or in HTML."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from unshortcut.shortcuts.base import Shown
+
+
+@dataclass
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass
+class Paragraph:
+    text: str
+    tone: Literal["plain", "good", "bad", "note"] = "plain"
+
+
+@dataclass
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    heat: list[list[float]] | None = None
+    """From -1 to 1 for each cell after the first of its row."""
+
+
+@dataclass
+class Examples:
+    fields: tuple[str, ...]
+    rows: list[Shown]
+    earlier: str = "unchanged row"
+    """What `Shown.before` is the prediction of."""
+
+
+@dataclass
+class Chart:
+    title: str
+    labels: list[str]
+    series: dict[str, list[float]]
+    kind: Literal["bars", "lines"] = "bars"
+
+
+Block = Heading | Paragraph | Table | Examples | Chart

@@ -1,0 +1,189 @@
+"""Scores, findings and routes as blocks."""
+
+from collections.abc import Collection, Sequence
+
+from unshortcut.evaluation.intervals import Estimate
+from unshortcut.evaluation.results import Result
+from unshortcut.evaluation.routing import Routes
+from unshortcut.report.blocks import Block, Chart, Examples, Heading, Paragraph, Table
+from unshortcut.shortcuts.base import Finding
+from unshortcut.shortcuts.hygiene import Hygiene
+from unshortcut.shortcuts.reliance import ProbeResult
+
+INTERVALS = Paragraph(
+    "Figures are percentages, with 95% intervals in brackets. ≈ marks a change inside the noise.",
+    "note",
+)
+_TITLES = {"f1": "F1", "macro_f1": "Macro F1"}
+
+
+def title(name: str) -> str:
+    return _TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def figure(estimate: Estimate) -> str:
+    return f"{estimate.value:.1f} [{estimate.low:.1f}, {estimate.high:.1f}]"
+
+
+def change(estimate: Estimate) -> str:
+    noise = "" if estimate.is_beyond_noise else " ≈"
+    return f"{estimate.value:+.1f} [{estimate.low:+.1f}, {estimate.high:+.1f}]{noise}"
+
+
+def score_table(results: Sequence[Result], first: str = "Data") -> Table:
+    metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
+
+    def cell(result: Result, name: str) -> str:
+        if name in result.intervals:
+            return figure(result.estimate(name))
+        return f"{result.metrics[name]:.1f}" if name in result.metrics else ""
+
+    def counted(result: Result) -> str:
+        notes = [
+            f"{n:,} {what}"
+            for what, n in (("skipped", result.skipped), ("cut", result.truncated))
+            if n
+        ]
+        return f"{result.rows:,}" + (f" ({', '.join(notes)})" if notes else "")
+
+    rows = [[r.data, counted(r), *(cell(r, name) for name in metrics)] for r in results]
+    return Table([first, "Rows", *map(title, metrics)], rows)
+
+
+def change_table(
+    results: Sequence[Result], marked: Collection[str] = (), every_metric: bool = False
+) -> Table:
+    rows = [
+        [
+            r.data + " †" * (r.data in marked),
+            f"{r.rows:,}",
+            title(name),
+            figure(r.baseline.estimate(name)),
+            figure(r.estimate(name)),
+            change(r.differences[name]),
+        ]
+        for r in results
+        if r.baseline
+        for name in (r.differences if every_metric else [r.main_metric])
+    ]
+    return Table(["Data", "Rows", "Metric", "Before", "After", "Change"], rows)
+
+
+def detail_blocks(result: Result) -> list[Block]:
+    """Classes, slices and kinds of answer."""
+    blocks: list[Block] = [Heading(result.data, 3)]
+    if result.per_class:
+        shares = ("precision", "recall", "f1")
+        rows = [
+            [name, f"{own['rows']:,}", *(f"{own[s]:.1f}" for s in shares)]
+            for name, own in result.per_class.items()
+        ]
+        blocks.append(Table(["Label", "Rows", *map(title, shares)], rows))
+    if answers := result.answers:
+        figures = answers["kinds"] | {f"{k}_words": v for k, v in answers["mean_words"].items()}
+        lengths = {"predicted": answers["predicted_lengths"], "gold": answers["gold_lengths"]}
+        blocks += [
+            Table(list(map(title, figures)), [[f"{value:.1f}" for value in figures.values()]]),
+            Chart(
+                "Answers by length in words (%)",
+                list(lengths["gold"]),
+                {k: list(v.values()) for k, v in lengths.items()},
+            ),
+        ]
+    for column, parts in result.slices.items():
+        blocks.append(change_table(parts) if result.baseline else score_table(parts, column))
+    return blocks
+
+
+def finding_blocks(
+    findings: Sequence[Finding], fields: tuple[str, ...], explained: int
+) -> list[Block]:
+    """A ranked table, then the first `explained` in words."""
+    if not findings:
+        return [Paragraph("Nothing that was measured gives the answer away beyond chance.", "good")]
+    header = ["Kind", "Feature", "Points to", "Rows", "Right", "Chance"]
+    with_model = any(finding.reliance for finding in findings)
+    rows = []
+    for f in findings:
+        feature = f"“{f.feature}” in {f.column}" if f.kind == "lexical" else f.feature
+        row = [
+            f.kind.replace("_", " "),
+            feature,
+            f.label or "",
+            f"{f.rows:,}",
+            figure(f.share),
+            f"{f.chance:.1f}",
+        ]
+        leaning = (
+            [
+                f"{f.reliance.agrees.value:.1f}",
+                f"{f.reliance.misleads.value:.1f}",
+                change(f.reliance.gap),
+            ]
+            if f.reliance
+            else [""] * 3
+        )
+        rows.append(row + leaning * with_model)
+    blocks: list[Block] = [Table(header + ["Model: agrees", "Misleads", "Gap"] * with_model, rows)]
+    for finding in findings[:explained]:
+        wrong = (
+            "The model goes wrong on these:"
+            if finding.examples and finding.examples[0].predicted is not None
+            else "It misleads on these:"
+        )
+        blocks.append(Paragraph(f"{finding.summary} {wrong if finding.examples else ''}".strip()))
+        blocks.append(Examples(fields, finding.examples))
+    return blocks
+
+
+def probe_blocks(probes: Sequence[ProbeResult], fields: tuple[str, ...]) -> list[Block]:
+    rows = [[p.name, p.question, f"{p.rows:,}", figure(p.failures)] for p in probes]
+    blocks: list[Block] = [Table(["Probe", "Question", "Rows", "Fails"], rows)]
+    for probe in (probe for probe in probes if probe.examples):
+        blocks += [Paragraph(f"{probe.question} Not on these:"), Examples(fields, probe.examples)]
+    return blocks
+
+
+def hygiene_block(hygiene: Hygiene) -> Paragraph:
+    ids = f" (ids {', '.join(hygiene.conflicting_ids)})" if hygiene.conflicts else ""
+    leaks = "".join(
+        f" {n:,} rows of {name} stand in the data too." for name, n in hygiene.leaks.items()
+    )
+    return Paragraph(
+        f"{hygiene.duplicates:,} duplicate rows; {hygiene.conflicts:,} rows with conflicting labels{ids}.{leaks}"
+    )
+
+
+def route_blocks(routes: Routes, every_site: bool) -> list[Block]:
+    """Expert use, and the heat map of the last site."""
+    rows = [[s.site, f"{s.specialisation:.1f}", f"{s.shuffled:.1f}"] for s in routes.sites]
+    blocks: list[Block] = []
+    if len(routes.sets) > 1:
+        blocks += [
+            Paragraph(
+                "Specialisation is how far the sets' use of the experts lies from their mean. It counts only above the shuffled control.",
+                "note",
+            ),
+            Table(["Site", "Specialisation", "Shuffled control"], rows),
+        ]
+    for site in routes.sites if every_site else routes.sites[-1:]:
+        usage = list(site.usage.values())
+        cells = [
+            [name, *(f"{share:.0f}" for share in shares)] for name, shares in site.usage.items()
+        ]
+        header = ["Data", *(f"Expert {n}" for n in range(len(usage[0])))]
+        blocks += [
+            Heading(f"Expert use: {site.site}", 3),
+            Table(header, cells, [[s / 100 for s in row] for row in usage]),
+        ]
+    if len(routes.sets) > 1:
+        last = routes.sites[-1]
+        cells = [
+            [name, *(f"{r:.2f}" for r in row)]
+            for name, row in zip(routes.sets, last.correlation, strict=True)
+        ]
+        blocks += [
+            Heading(f"Pearson's r between the sets: {last.site}", 3),
+            Table(["", *routes.sets], cells, last.correlation),
+        ]
+    return blocks

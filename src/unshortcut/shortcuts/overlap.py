@@ -1,0 +1,101 @@
+"""Shared words taken for shared meaning, and few shared words for none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+
+from unshortcut.augment.context import Context
+from unshortcut.augment.generators import generated
+from unshortcut.augment.words import plain_words
+from unshortcut.data.example import Example
+from unshortcut.shortcuts.base import Probe, Shortcut, Supply, Tie, misleading_rows
+from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.ties import strongest_tie
+
+_REWRITES = (
+    "scramble",
+    "coordination",
+    "fronting",
+    "passive",
+    "argument-swap",
+    "embedding",
+    "modifier",
+)
+
+
+def _rewrites(context: Context) -> Iterator[Example]:
+    """The rewriting generators' rows, in turn."""
+    rounds = zip_longest(*(generated(name, context) for name in _REWRITES))
+    return (row for rows in rounds for row in rows if row is not None)
+
+
+def _most_overlapping(context: Context) -> Iterator[Example]:
+    """Real rows nearest to the counter-examples: anchored, they stop an over-correction."""
+    order = np.argsort(-Corpus(context.data).overlap, kind="stable")
+    rows = (context.data.examples[index] for index in order)
+    return (replace(row.derive("overlap-anchor"), twin=row) for row in rows)
+
+
+class Overlap(Shortcut):
+    name = "overlap"
+
+    def measure(self, corpus: Corpus) -> list[Tie]:
+        if corpus.data.task == "qa" or len(corpus.fields) < 2:
+            return []
+        (first, second), overlap = corpus.data.fields, corpus.overlap
+        low, high = np.percentile(overlap, [15, 85])
+        contained = overlap == 1
+        for index in np.flatnonzero(contained):
+            whole, part = (
+                f" {' '.join(plain_words(t))} " for t in corpus.data.examples[index].texts
+            )
+            contained[index] = part in whole
+        shared = f"of the {second}'s words stand in the {first}"
+        features = [
+            ("overlap", "high overlap", overlap >= high, f"where at least {high:.0%} {shared}"),
+            ("overlap", "low overlap", overlap <= low, f"where at most {low:.0%} {shared}"),
+            (
+                "subsequence",
+                "subsequence",
+                contained,
+                f"whose {second} is a stretch of the {first}",
+            ),
+        ]
+        return [
+            tie
+            for kind, feature, present, described in features
+            for tie in strongest_tie(corpus, present, described, kind=kind, feature=feature)
+        ]
+
+    def probes(self, context: Context) -> list[Probe]:
+        return [
+            Probe(
+                "grammar",
+                "Does it follow who did what, when the words are the same?",
+                generated("grammar", context),
+            ),
+            Probe(
+                "unseen-grammar",
+                "Does it follow who did what, in constructions that are never trained on?",
+                generated("unseen-grammar", context),
+            ),
+            Probe(
+                "rewrites",
+                "Does it tell which rewritings of a sentence keep its meaning?",
+                _rewrites(context),
+            ),
+        ]
+
+    def counter(self, context: Context, ties: list[Tie]) -> list[Supply]:
+        if not (context.compares_meaning and context.english):
+            return []
+        is_entailment = context.relation == "entailment"
+        low = [tie for tie in ties if tie.finding.feature == "low overlap"]
+        return [
+            Supply("grammar", 24, generated("grammar", context)),
+            Supply("rewrites", 5 if is_entailment else 30, _rewrites(context)),
+            Supply("overlap-anchor", 8 if is_entailment else 15, _most_overlapping(context)),
+            *misleading_rows("low-overlap", 1, context, low),
+        ]

@@ -1,0 +1,128 @@
+"""How far a model leans on a shortcut: its score where a tie misleads, and its failures on probes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unshortcut.augment.words import content_words, is_negation, plain_words
+from unshortcut.data.answer_text import answer_words, word_f1
+from unshortcut.data.example import DataSet, Example
+from unshortcut.data.predictions import Prediction
+from unshortcut.evaluation.intervals import Estimate, gap_between, mean_of, share_of
+from unshortcut.evaluation.results import row_scores
+from unshortcut.shortcuts.base import Finding, Probe, Reliance, Shown, Tie
+
+if TYPE_CHECKING:
+    from unshortcut.runtime.model import Model
+
+Predict = Callable[[DataSet], list[Prediction]]
+SHOWN = 3
+_FEWEST_ROWS = 5
+
+
+@dataclass
+class ProbeResult:
+    name: str
+    question: str
+    rows: int
+    failures: Estimate
+    """The percentage of rows that do not pass."""
+    examples: list[Shown]
+
+
+def remembering(model: "Model", strength: float | None = None) -> Predict:
+    """Runs each distinct row once, so it serves only while the model stays as it is."""
+    known: dict[tuple[str, ...], Prediction] = {}
+
+    def cached(data: DataSet) -> list[Prediction]:
+        if new := {row.texts: row for row in data.examples if row.texts not in known}:
+            model.set_strength(model.spec.strength if strength is None else strength)
+            items = model.encode(list(new.values()), data.name)
+            scores = model.scores(items, f"Predicting {data.name}")
+            known.update(zip(new, map(model.task.decode, items, scores), strict=True))
+        return [known[row.texts] for row in data.examples]
+
+    return cached
+
+
+def differs(ours: Sequence[Prediction], theirs: Sequence[Prediction]) -> np.ndarray:
+    """For each row: another label, or an answer that shares under half of its words."""
+    return np.array(
+        [
+            a.label != b.label
+            or word_f1(answer_words(a.answer or ""), answer_words(b.answer or "")) < 0.5
+            for a, b in zip(ours, theirs, strict=True)
+        ]
+    )
+
+
+def shown(
+    row: Example,
+    marked: Sequence[str] = (),
+    predicted: str | None = None,
+    before: str | None = None,
+) -> Shown:
+    gold = row.label or (row.answers[0].text if row.answers else "")
+    return Shown(row.texts, gold, predicted, before, sorted(marked))
+
+
+def shortest(rows: Sequence[Example], among: Sequence[int]) -> list[int]:
+    """A few short rows: they show a fault best."""
+    return sorted(among[:50], key=lambda i: sum(map(len, rows[i].texts)))[:SHOWN]
+
+
+def marks_for(finding: Finding, row: Example) -> list[str]:
+    if finding.kind == "lexical":
+        return finding.feature.split()
+    if finding.kind == "negation":
+        return [word for word in plain_words(" ".join(row.texts)) if is_negation(word)]
+    shares_words = "overlap" in finding.kind or finding.kind == "subsequence"
+    return list(content_words(row.text) & content_words(row.context)) if shares_words else []
+
+
+def measure_reliance(tie: Tie, data: DataSet, predict: Predict, rows: int) -> None:
+    """Fill in the finding's reliance and failing examples, from up to `rows` rows on each side."""
+    if min(len(tie.agrees), len(tie.misleads)) < _FEWEST_ROWS:
+        return
+    # One order for all ties, so that their samples overlap and the model runs fewer rows.
+    rank = np.random.default_rng(0).permutation(len(data))
+    sides = [
+        data.having(data.examples[i] for i in side[rank[side].argsort()[:rows]])
+        for side in (tie.agrees, tie.misleads)
+    ]
+    agrees, misleads = (row_scores(side, predict(side)) for side in sides)
+    tie.finding.reliance = Reliance(
+        mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads)
+    )
+    misled, said = sides[1].examples, predict(sides[1])
+    if failing := shortest(misled, np.flatnonzero(misleads < 0.5).tolist()):
+        tie.finding.examples = [
+            shown(misled[i], marks_for(tie.finding, misled[i]), said[i].value) for i in failing
+        ]
+
+
+def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> ProbeResult:
+    """`rows` are drawn from the probe, which made them from `source`."""
+    said, examples = predict(rows), rows.examples
+    if probe.passes == "label":
+        failed = row_scores(rows, said) < 0.5
+        failing = [
+            shown(examples[i], (), said[i].value)
+            for i in shortest(examples, np.flatnonzero(failed).tolist())
+        ]
+    else:
+        by_id = {row.id: row for row in source.examples}
+        originals = [by_id[row.meta["source_id"]] for row in examples]
+        before = predict(source.having(originals))
+        failed = differs(said, before) == (probe.passes == "same")
+        failing = []
+        for i in shortest(examples, np.flatnonzero(failed).tolist()):
+            new, old = (
+                set(plain_words(" ".join(row.texts))) for row in (examples[i], originals[i])
+            )
+            failing.append(shown(examples[i], list(new - old), said[i].value, before[i].value))
+    return ProbeResult(
+        probe.name, probe.question, len(rows), share_of(int(failed.sum()), len(rows)), failing
+    )

@@ -1,0 +1,222 @@
+"""`repair`: audit, build, train, choose and evaluate, in one run."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.reading import Data, read_all, read_some
+from unshortcut.data.splitting import leak_free, split
+from unshortcut.errors import InputError
+from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.models.saved import read_spec
+from unshortcut.options import split_options
+from unshortcut.progress import duration, log
+from unshortcut.repairing.choosing import Judge
+from unshortcut.repairing.drawing import draw_rows
+from unshortcut.repairing.holding_out import Parts, default_budget, hold_out
+from unshortcut.repairing.outcome import Repair
+from unshortcut.repairing.planning import make_plan
+from unshortcut.repairing.proving import prove
+from unshortcut.report.card import write_card
+from unshortcut.report.page import write_page
+from unshortcut.runtime.loading import ready
+from unshortcut.runtime.model import Model
+from unshortcut.runtime.options import RunOptions
+from unshortcut.runtime.saving import save_model, weights_digest
+from unshortcut.shortcuts.base import Shortcut
+from unshortcut.shortcuts.catalogue import SHORTCUTS
+from unshortcut.shortcuts.options import RepairOptions
+from unshortcut.shortcuts.reliance import Predict, remembering
+from unshortcut.storage import Workspace, digest, write_json
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.training.loop import History, fit
+from unshortcut.training.processes import shared_output
+from unshortcut.training.settings import TrainSettings
+from unshortcut.training.starting import start_model
+from unshortcut.training.targets import add_teachers, encode_set, weigh
+
+_EXPERTS = 5
+_ANCHOR_WEIGHT = 2.0
+_PASSES_PER_TOKEN = 4.3  # Forward passes' worth of work in a whole run, for each budgeted token.
+_STORED = (
+    "improved",
+    "verdict",
+    "strength",
+    "verified",
+    "rows",
+    "tried",
+    "ordinary",
+    "probes",
+    "tests",
+    "share_templates",
+    "seconds",
+)
+
+
+def _announce_time(parts: Parts, backbone: Predict) -> None:
+    timed = parts.dev.having(parts.dev.examples[: math.ceil(4000 / parts.row_tokens)])
+    started = time.monotonic()
+    backbone(timed)
+    each = (time.monotonic() - started) / (len(timed) * parts.row_tokens)
+    tokens = min(parts.budget, 10 * len(parts.train) * parts.row_tokens)
+    log.info(
+        f"This takes about {duration(each * tokens * _PASSES_PER_TOKEN)}. After a kill, run it again to resume."
+    )
+
+
+def _train(
+    model: Model, sets: list[DataSet], settings: TrainSettings, judge: Judge, scratch: Path
+) -> History:
+    by_set = [encode_set(model, rows, settings) for rows in sets]
+    weights = [_ANCHOR_WEIGHT if rows.name.endswith("anchor") else 1.0 for rows in sets]
+    items = weigh(by_set, weights, pooled=True)
+    model.set_strength(0)
+    add_teachers(model, items)
+    model.set_strength(1)
+    steps = math.ceil(len(items) / model.task.batch_size)
+    settings = replace(settings, eval_every=math.ceil(0.7 * steps))
+    return fit(model, items, settings, scratch, judge.checkpoint_score)
+
+
+def _write(result: Repair, model: Model, space: Workspace) -> None:
+    model.set_strength(result.strength)
+    save_model(model, space.result)
+    write_card(space.result, model.spec, result.rows, result.trainable_parameters)
+    write_json(
+        space.result / "repair.json", {k: v for k, v in asdict(result).items() if k in _STORED}
+    )
+    write_page(space.result, "Repair report", result.blocks())
+
+
+def repair(
+    model: str | Path,
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    dev: Data = None,
+    test: Data = None,
+    counter_set: Data = None,
+    shortcuts: Sequence[Shortcut] = (),
+    dry_run: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> Repair:
+    """Train `model`'s shortcuts out, given its training `data`, and save the result to `out`.
+
+    `dev` holds rows that the model has not seen, `test` sets are only reported, and `counter_set`
+    and `shortcuts` add your own. Where nothing is gained, `improved` is False and the mixture off.
+    """
+    started = time.monotonic()
+    groups = RepairOptions, MixtureConfig, RunOptions, AnswerOptions, ReadOptions
+    wishes, mixture, run, answers, reading = split_options(options, *groups)
+    if out is None and not dry_run:
+        raise InputError("Give --out DIR, or --dry-run.")
+    if (saved := read_spec(Path(model))) and saved.method != "full":
+        raise InputError(
+            f"{model} is a {saved.method} model. Repair its backbone, or grow it with train --add-experts."
+        )
+    with nullcontext() if dry_run else shared_output(out or "", overwrite) as space:
+        sets = read_some(data, reading)
+        dev_sets, tests, own = (read_all(given, reading) for given in (dev, test, counter_set))
+        if len({len(rows.fields) for rows in sets + dev_sets + tests + own}) > 1:
+            raise InputError(
+                "DATA, --dev, --test and --counter-set must all hold single texts, or all pairs."
+            )
+        if len({label for rows in sets for label in rows.labels}) == 1:
+            raise InputError(
+                f"Every row is labelled {sets[0].labels[0]!r}. Give the model's whole training file."
+            )
+        settings = TrainSettings(
+            method=wishes.method, epochs=1, learning_rate=wishes.learning_rate, seed=wishes.seed
+        )
+        mixture = replace(mixture, experts=mixture.experts or _EXPERTS)
+        if mixture.train_head:
+            raise InputError(
+                "repair leaves the head as it is, so that the mixture can be switched off."
+            )
+        student = start_model(
+            model, sets, settings, mixture=mixture, gate=GateConfig(), run=run, answers=answers
+        )
+        if student.spec.new_head:
+            raise InputError(
+                f"{model} has no head for this task, so no shortcuts yet. Train it first."
+            )
+        for rows in dev_sets + tests + own:
+            student.task.check(rows)
+        teacher = (
+            ready(wishes.teacher, RunOptions(device=run.device), answers)
+            if wishes.teacher
+            else None
+        )
+        sets, own = ([leak_free(rows, dev_sets + tests) for rows in given] for given in (sets, own))
+        parts = hold_out(
+            student, sets, dev_sets, wishes.budget or default_budget(student), wishes.seed
+        )
+        backbone = remembering(student, strength=0)
+        _announce_time(parts, backbone)
+        plan = make_plan(parts, [*SHORTCUTS[parts.train.task], *shortcuts], backbone, wishes)
+        own_parts = [
+            split(rows, [min(parts.probe_rows, len(rows) // 10)] * 2, wishes.seed) for rows in own
+        ]
+        plan.dev_probes += [held for held, _, _ in own_parts if len(held)]
+        has_work = plan.countered or own
+        training = (
+            draw_rows(plan, [rest for *_, rest in own_parts], student, teacher) if has_work else []
+        )
+        findings = sorted(
+            (tie.finding for ties in plan.ties.values() for tie in ties), key=lambda f: -f.strength
+        )
+        counts = {rows.name: len(rows) for rows in training}
+        result = Repair(
+            None, parts.train.fields, parts.verified, findings, plan.decisions, plan.probes, counts
+        )
+        if space is None:
+            return result
+        result.out, result.verdict = (
+            str(out),
+            "Not repaired: no shortcut was found that can safely be countered.",
+        )
+        if training:
+            log.info(
+                "Training on " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + " rows."
+            )
+            key = digest(
+                weights_digest(student),
+                mixture,
+                wishes,
+                run,
+                answers,
+                training,
+                parts.dev,
+                plan.dev_probes,
+            )
+            judge = Judge(plan, student, backbone, wishes)
+            history = _train(student, training, settings, judge, space.resumable(key))
+            result.tried = judge.strengths(max(history.dev_scores.values()))
+            chosen = result.tried[-1]
+            result.improved = chosen.is_real and not chosen.excess
+            result.verdict = "Not repaired: " + (
+                "no strength stays within the limits on ordinary rows."
+                if chosen.excess
+                else "the gain is inside the noise."
+            )
+        if result.improved:
+            result.strength = result.tried[-1].strength
+            held = [rows for _, rows, _ in own_parts if len(rows)]
+            prove(
+                result, plan, student, backbone, own_probes=held, tests=tests, trained_on=training
+            )
+        else:
+            result.verdict += " The mixture is off, so the model answers as its backbone does."
+        result.trainable_parameters, result.seconds = (
+            student.trainable_parameters,
+            time.monotonic() - started,
+        )
+        _write(result, student, space)
+    return result
