@@ -9,6 +9,7 @@ from unshortcut.models.config import MixtureConfig
 if TYPE_CHECKING:
     from unshortcut.models.attach import add_mixture
     from unshortcut.runtime.loading import load
+    from unshortcut.studies.study import study
     from unshortcut.workflows.audit import audit
     from unshortcut.workflows.build import build
     from unshortcut.workflows.demo import demo
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from unshortcut.workflows.predict import predict
     from unshortcut.workflows.repair import repair
     from unshortcut.workflows.routes import routes
-    from unshortcut.workflows.study import study
     from unshortcut.workflows.train import train
 
 __all__ = [
@@ -30,6 +30,6 @@ def __getattr__(name: str) -> Any:
     # Imported on first use: torch takes seconds, which `--help` and `audit` need not pay.
     if name not in __all__:
         raise AttributeError(f"module 'unshortcut' has no attribute {name!r}")
-    homes = {"add_mixture": "models.attach", "load": "runtime.loading"}
+    homes = {"add_mixture": "models.attach", "load": "runtime.loading", "study": "studies.study"}
     module = importlib.import_module(f"unshortcut.{homes.get(name, f'workflows.{name}')}")
     return getattr(module, name)

@@ -4,6 +4,7 @@ A folder is built in `<name>.partial` beside its destination and renamed into pl
 place keeps what a run needs to resume, under a key made of its data and settings.
 """
 
+import hashlib
 import json
 import shutil
 import uuid
@@ -25,6 +26,14 @@ def digest(*parts: object) -> str:
     hashed = xxhash.xxh3_64()
     for part in parts:
         hashed.update(repr(part).encode())
+    return hashed.hexdigest()
+
+
+def folder_digest(folder: Path) -> str:
+    hashed = xxhash.xxh3_64()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: hashed)
     return hashed.hexdigest()
 
 

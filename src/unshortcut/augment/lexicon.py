@@ -28,7 +28,7 @@ TRANSITIVE = """praise follow blame hire push warn chase greet visit rescue inte
 photograph trust defend invite question punish criticize frighten annoy amuse impress protect
 reward carry ignore interrupt accuse teach find catch choose forgive betray assist comfort tease
 scold employ nominate describe approach trick surprise welcome escort consult bribe envy respect
-notice attack pay train inspire guide tutor select arrest mock feed wake overtake""".split()
+notice attack pay train inspire guide tutor select arrest mock feed awaken overtake""".split()
 INTRANSITIVE = """laugh sneeze smile faint cough yawn complain retire vanish stumble frown nod
 apologize hesitate swim sing cry fall blush relax panic protest kneel whistle travel succeed
 disappear pray shiver sigh""".split()

@@ -22,7 +22,7 @@ from unshortcut.augment.words import (
 from unshortcut.data.example import Example
 
 _MAX_CHARACTERS = 160
-_COORDINATORS = {"and", "or", "vs", "versus", "nor", "&", "/"}
+_COORDINATORS = {"and", "or", "vs", "versus", "nor", "&"}
 # Exchanging the two sides of these may leave the meaning as it was.
 _SYMMETRIC = re.compile(
     r"\b(differ\w*|compar\w*|same|similar\w*|between|equal\w*|alike|relat\w+|me[e]?ts?|marri\w+|"
@@ -104,7 +104,7 @@ def scramble(example: Example, context: Context) -> list[Example]:
     def roles_differ(a: Chunk, b: Chunk) -> bool:
         between = {word.text.lower() for word in words[a.last + 1 : b.first]}
         near = b.first - a.last <= 4
-        listed = near and bool(between & {*_COORDINATORS, ","})
+        listed = near and bool(between & {*_COORDINATORS, ",", "/"})
         symmetric = near and _SYMMETRIC.search(text[max(0, a.start - 25) : b.end])
         equated = between <= {"is", "are", "was", "were", "a", "an", "the"}
         one_word = text[a.start : a.end].rstrip("s") == text[b.start : b.end].rstrip("s")
@@ -137,7 +137,9 @@ def coordination(example: Example, context: Context) -> list[Example]:
         after = words[b.last + 1].tag if b.last + 1 < len(words) else "."
         # A modifier on one side only would end up with the other noun.
         lopsided = a.kind[:2] == "NN" and (
-            words[a.first - 1].tag[:2] in ("JJ", "NN", "CD") or after[:2] in ("NN", "CD")
+            words[a.first - 1].tag[:2] in ("JJ", "NN", "CD")
+            or after[:2] in ("NN", "CD")
+            or ("NN" in (a.kind, b.kind) and (a.first, b.first) != (a.last, b.last))
         )
         # In "she left the house and the dog barked", "and" joins clauses, not nouns.
         clauses = (
@@ -162,7 +164,7 @@ def fronting(example: Example, context: Context) -> list[Example]:
     """Move a closing phrase of place or time, or a closing clause, to the front: the meaning holds."""
     text = _sentence(example, context)
     closing = r"(?:in|during|after|before) (?:the )?[A-Z0-9]\w+(?: [A-Z]\w+)?|(?:if|when|because|while) [^,.?!]{8,}"
-    match = text and re.fullmatch(rf"([^.?!]{{15,}}?),? ({closing})([.?!]?)", text)
+    match = text and re.fullmatch(rf"([^,.?!]{{15,}}?),? ({closing})([.?!]?)", text)
     if (
         not text
         or not match

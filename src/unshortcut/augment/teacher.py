@@ -11,7 +11,9 @@ from unshortcut.runtime.model import Model
 def confirmed(data: DataSet, teacher: Model) -> DataSet:
     """The rows whose label or answer the teacher gives too."""
     teacher.task.check(data)
-    scores = row_scores(data, teacher.predict(data)) if len(data) else []
+    if not len(data):
+        return data
+    scores = row_scores(data, teacher.predict(data))
     return data.having(
         row for row, score in zip(data.examples, scores, strict=True) if score >= 0.5
     )

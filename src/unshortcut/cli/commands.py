@@ -144,11 +144,9 @@ def repair(
         dry_run: Show what would be countered and why, and stop.
     """
     options = _flat(repairing, mixing, reading, running, answering)
-    sets = {"dev": dev, "test": test, "counter_set": counter_set}
+    options |= {"dev": dev, "test": test, "counter_set": counter_set}
     return _show_repair(
-        unshortcut.repair(
-            model, data, out, dry_run=dry_run, overwrite=overwrite, **sets, **options
-        ),
+        unshortcut.repair(model, data, out, dry_run=dry_run, overwrite=overwrite, **options),
         json,
     )
 

@@ -46,16 +46,16 @@ def split(data: DataSet, sizes: Sequence[int], seed: int) -> list[DataSet]:
     order = np.random.default_rng(seed).permutation(np.flatnonzero(counts))
     part_of = np.full(len(counts), len(sizes))
     part = filled = 0
-    for group in order[:-1]:
+    for group in order[:-1].tolist():
         while part < len(sizes) and filled >= sizes[part]:
             part, filled = part + 1, 0
         if part == len(sizes):
             break
         part_of[group] = part
-        filled += counts[group]
+        filled += int(counts[group])
     return [
-        data.having(data.examples[i] for i in np.flatnonzero(part_of[groups] == part))
-        for part in range(len(sizes) + 1)
+        data.having(data.examples[i] for i in np.flatnonzero(part_of[groups] == number))
+        for number in range(len(sizes) + 1)
     ]
 
 

@@ -74,7 +74,9 @@ def write_predictions(records: Iterable[dict[str, Any]], path: Path) -> None:
         check_jsonl_name(path)
         write_jsonl(records, path)
         return
-    pairs = ((record["id"], record.get("answer", record.get("label"))) for record in records)
+    pairs = (
+        (record["id"], record["answer" if "answer" in record else "label"]) for record in records
+    )
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         if suffix == ".csv":
             writer = csv.writer(file)

@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from unshortcut.report.blocks import Block, Chart
 from unshortcut.progress import printable
+from unshortcut.report.blocks import Block, Chart
 from unshortcut.storage import replacing
 
 REPORT_FILE = "report.html"

@@ -161,7 +161,8 @@ def route_blocks(routes: Routes, every_site: bool) -> list[Block]:
     if len(routes.sets) > 1:
         blocks += [
             Paragraph(
-                "Specialisation is how far the sets' use of the experts lies from their mean. It counts only above the shuffled control.",
+                "Specialisation is how far the sets' use of the experts lies from their mean. "
+                "It counts only above the shuffled control.",
                 "note",
             ),
             Table(["Site", "Specialisation", "Shuffled control"], rows),

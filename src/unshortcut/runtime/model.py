@@ -121,7 +121,8 @@ class Model:
     def scores(self, items: Sequence[Item], title: str = "Predicting") -> list[list[np.ndarray]]:
         """The network's scores for each window of each item. Equal windows run once."""
         distinct: dict[tuple[Any, ...], int] = {}
-        windows, places = [], []
+        windows: list[Window] = []
+        places = []
         for item in items:
             keys = [
                 (window.domain, window.type_ids.count(0), *window.ids) for window in item.windows

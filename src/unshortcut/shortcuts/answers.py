@@ -73,7 +73,7 @@ class SentenceOverlap(_AnswerRule):
         right, chances = [], []
         for row, answer in rows:
             (starts, words), asked = sentences(row.context), content_words(row.text)
-            best = max(range(len(starts)), key=lambda i: len(words[i] & asked))  # noqa: B023
+            best = max(range(len(starts)), key=lambda i: len(words[i] & asked))
             right.append(best == bisect_right(starts, answer.start or 0) - 1)
             chances.append(1 / len(starts))
         return right, float(np.mean(chances))

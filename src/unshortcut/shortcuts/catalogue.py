@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from unshortcut.data.example import DataSet
-from unshortcut.shortcuts.corpus import Corpus
-from unshortcut.shortcuts.reliance import marks_for, shortest, shown
 from unshortcut.shortcuts.answers import AnswerLength, AnswerPosition, AnswerType, SentenceOverlap
 from unshortcut.shortcuts.base import Shortcut, Tie
+from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.lexical import Lexical
 from unshortcut.shortcuts.overlap import Overlap
 from unshortcut.shortcuts.partial_input import PartialInput
 from unshortcut.shortcuts.perturbations import IrrelevantClauses, SwappedInputs, Typos, WordOrder
+from unshortcut.shortcuts.reliance import marks_for, shortest, shown
 from unshortcut.shortcuts.surface import Length, Negation
 
 SHORTCUTS: dict[str, list[Shortcut]] = {

@@ -37,13 +37,11 @@ class SwappedInputs(Shortcut):
     name = "swap"
 
     def probes(self, context: Context) -> list[Probe]:
-        return [
-            Probe(
-                self.name,
-                "Is it right when the two texts change places?",
-                generated("swap", context),
-            )
-        ]
+        rows = generated("swap", context)
+        if context.relation == "paraphrase":
+            question = "Does it keep its answer when the two texts change places?"
+            return [Probe(self.name, question, rows, "same")]
+        return [Probe(self.name, "Is it right when the two texts change places?", rows)]
 
     def counter(self, context: Context, ties: list[Tie]) -> list[Supply]:
         return [Supply(self.name, 7, generated("swap", context))]

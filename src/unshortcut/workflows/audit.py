@@ -51,7 +51,8 @@ class Audit:
         findings = self.findings[:15] if brief else self.findings
         blocks: list[Block] = [
             Paragraph(
-                f"{self.data}: {self.rows:,} rows, {len(self.findings)} features that give the answer away. A tie to the label may be signal, not a shortcut."
+                f"{self.data}: {self.rows:,} rows, {len(self.findings)} features that give the answer away. "
+                "A tie to the label may be signal, not a shortcut."
             ),
             Heading("In the data"),
             *sections.finding_blocks(findings, self.fields, 3 if brief else 12),

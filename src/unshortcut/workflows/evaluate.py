@@ -10,6 +10,7 @@ from unshortcut.data.example import DataSet
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.predictions import Prediction, read_predictions
 from unshortcut.data.reading import Data, read_some
+from unshortcut.data.writing import write_predictions
 from unshortcut.errors import InputError
 from unshortcut.evaluation.class_scores import accepts
 from unshortcut.evaluation.liu import is_liu_file, liu_columns
@@ -18,9 +19,8 @@ from unshortcut.options import split_options
 from unshortcut.report import sections
 from unshortcut.report.blocks import Block, Heading, Paragraph
 from unshortcut.report.page import write_page
-from unshortcut.storage import optional_folder, write_json
-from unshortcut.data.writing import write_predictions
 from unshortcut.runtime.options import RunOptions
+from unshortcut.storage import optional_folder, write_json
 from unshortcut.tasks.options import AnswerOptions
 
 if TYPE_CHECKING:
@@ -81,14 +81,14 @@ def _scored(
 ) -> Evaluation:
     """`found` holds each set's predictions: the system's, then perhaps the baseline's."""
     results = []
-    for rows, *own in zip(sets, *found, strict=True):
+    for rows, ours, *theirs in zip(sets, *found, strict=True):
         columns = list(dict.fromkeys([*slices, "split"])) if is_liu_file(rows) else slices
-        result = score(rows, *own, slices=columns)
+        result = score(rows, ours, next(iter(theirs), None), columns)
         if is_liu_file(rows):
             result.metrics |= liu_columns(result.slices["split"])
         results.append(result)
     pooled = [list(chain.from_iterable(own)) for own in found]
-    return Evaluation(results, score(pool(sets), *pooled))
+    return Evaluation(results, score(pool(sets), pooled[0], next(iter(pooled[1:]), None)))
 
 
 def evaluate(

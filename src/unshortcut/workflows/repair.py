@@ -41,6 +41,7 @@ from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
 from unshortcut.training.targets import add_teachers, encode_set, weigh
 
+OPTIONS = RepairOptions, MixtureConfig, RunOptions, AnswerOptions, ReadOptions
 _EXPERTS = 5
 _ANCHOR_WEIGHT = 2.0
 _PASSES_PER_TOKEN = 4.3  # Forward passes' worth of work in a whole run, for each budgeted token.
@@ -56,6 +57,7 @@ _STORED = (
     "tests",
     "share_templates",
     "seconds",
+    "trainable_parameters",
 )
 
 
@@ -113,8 +115,7 @@ def repair(
     and `shortcuts` add your own. Where nothing is gained, `improved` is False and the mixture off.
     """
     started = time.monotonic()
-    groups = RepairOptions, MixtureConfig, RunOptions, AnswerOptions, ReadOptions
-    wishes, mixture, run, answers, reading = split_options(options, *groups)
+    wishes, mixture, run, answers, reading = split_options(options, *OPTIONS)
     if out is None and not dry_run:
         raise InputError("Give --out DIR, or --dry-run.")
     if (saved := read_spec(Path(model))) and saved.method != "full":

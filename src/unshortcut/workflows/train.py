@@ -33,6 +33,8 @@ from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
 from unshortcut.training.targets import add_teachers, as_anchor, encode_set, set_weights, weigh
 
+OPTIONS = TrainSettings, MixtureConfig, GateConfig, RunOptions, AnswerOptions, ReadOptions
+
 
 @dataclass
 class Training:
@@ -81,8 +83,7 @@ def train(
     `options` are the command line's, with underscores: `method="adapter"`, `epochs=1`.
     """
     started = time.monotonic()
-    groups = TrainSettings, MixtureConfig, GateConfig, RunOptions, AnswerOptions, ReadOptions
-    settings, mixture, gate, run, answers, reading = split_options(options, *groups)
+    settings, mixture, gate, run, answers, reading = split_options(options, *OPTIONS)
     with shared_output(out, overwrite) as space:
         sets, dev_sets = _hold_out(read_some(data, reading), read_all(dev, reading), settings)
         anchors = [as_anchor(rows) for rows in read_all(anchor, reading, labelled=False)]

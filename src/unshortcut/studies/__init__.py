@@ -1,0 +1,1 @@
+"""The parts of `study`: the recipe, its cached stages, and the table."""

@@ -1,0 +1,143 @@
+"""Running a recipe's stages. Each is stored under a key of all that went into it, and reused."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.predictions import Prediction, read_predictions
+from unshortcut.data.reading import read
+from unshortcut.data.splitting import leak_free
+from unshortcut.data.writing import write_predictions
+from unshortcut.errors import import_extra
+from unshortcut.models.backbone import find_origin
+from unshortcut.progress import log
+from unshortcut.runtime.loading import load
+from unshortcut.storage import digest, folder_digest
+from unshortcut.studies.recipe import Recipe
+from unshortcut.workflows.build import build
+from unshortcut.workflows.repair import repair
+from unshortcut.workflows.train import train
+
+
+@dataclass
+class Run:
+    model: str
+    key: str
+    record: dict[str, Any]
+    """What `train` or `repair` stored; empty for a model as it came."""
+    chosen: dict[str, Any]
+    """The settings that a search chose."""
+
+
+class Stages:
+    def __init__(self, recipe: Recipe, data_folder: Path, folder: Path) -> None:
+        self.recipe, self.data_folder, self.folder = recipe, data_folder, folder
+        self.data, self.run = cache(self._data), cache(self._run)
+
+    def _data(self, name: str) -> DataSet:
+        stage = self.recipe.data[name]
+        if stage.file:
+            source = stage.file if stage.file.startswith("hf:") else self.data_folder / stage.file
+            return replace(read(source, ReadOptions(**stage.options)), name=name)
+        parent = self.data(stage.source or "")
+        path = self.folder / f"data-{digest(stage.build, stage.options, parent)}.jsonl"
+        if not path.exists():
+            log.info(f"Building {name}.")
+            build(stage.build or "", parent, path, **stage.options)
+        names = dict(zip(("text", "pair"), parent.fields, strict=False))
+        return replace(read(path, ReadOptions(**names)), name=name)
+
+    def _trained(self, name: str, start: Run, seed: int, settings: dict[str, Any]) -> Run:
+        variant, tests = self.recipe.variants[name], list(map(self.data, self.recipe.tests))
+        options: dict[str, Any] = (
+            (self.recipe.defaults if variant.train else {})
+            | variant.options
+            | settings
+            | {"seed": seed}
+        )
+        data, dev, anchor = (
+            [leak_free(self.data(used), tests) for used in names]
+            for names in (variant.train or variant.repair, variant.dev, variant.anchor)
+        )
+        key = digest(start.key, bool(variant.train), sorted(options.items()), data, dev, anchor)
+        out = self.folder / f"model-{key}"
+        if not out.exists():
+            log.info(f"Running {name}, seed {seed}. {settings or ''}".strip())
+            if variant.train:
+                train(start.model, data, out, dev=dev or None, anchor=anchor or None, **options)
+            else:
+                repair(start.model, data, out, dev=dev or None, **options)
+        record = json.loads(
+            (out / ("training.json" if variant.train else "repair.json")).read_text("utf-8")
+        )
+        return Run(str(out), key, record, settings)
+
+    def _searched(self, name: str, start: Run) -> dict[str, Any]:
+        """The settings of best dev score, found with the first seed."""
+        optuna, variant = import_extra("optuna", "search"), self.recipe.variants[name]
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+
+        def dev_score(trial: Any) -> float:
+            settings = {
+                key: trial.suggest_categorical(key, values)
+                for key, values in variant.search.items()
+            }
+            run = self._trained(name, start, self.recipe.seeds_of(name)[0], settings)
+            return float(max(run.record["history"]["dev_scores"].values()))
+
+        search = optuna.create_study(
+            direction="maximize", sampler=optuna.samplers.TPESampler(seed=0)
+        )
+        search.optimize(dev_score, n_trials=variant.trials)
+        return dict(search.best_params)
+
+    def _start(self, name: str, seed: int) -> Run:
+        model = self.recipe.variants[name].model or ""
+        if model in self.recipe.variants:
+            return self.run(model, self._nearest_seed(model, seed))
+        key = folder_digest(Path(model)) if Path(model).is_dir() else digest(find_origin(model))
+        return Run(model, key, {}, {})
+
+    def _nearest_seed(self, name: str, seed: int) -> int:
+        seeds = self.recipe.seeds_of(name)
+        return seed if seed in seeds else seeds[0]
+
+    def _run(self, name: str, seed: int) -> Run:
+        variant, start = self.recipe.variants[name], self._start(name, seed)
+        if not (variant.train or variant.repair):
+            return start
+        first = self.recipe.seeds_of(name)[0]
+        if variant.search and seed == first:
+            return self._trained(name, start, seed, self._searched(name, start))
+        return self._trained(
+            name, start, seed, self.run(name, first).chosen if variant.search else {}
+        )
+
+    def predictions(self, name: str, seed: int) -> dict[str, list[Prediction]]:
+        """For each test set. An ensemble votes, and a tie goes to its first member."""
+        variant, found, model = self.recipe.variants[name], {}, None
+        if variant.ensemble:
+            members = [self.predictions(m, self._nearest_seed(m, seed)) for m in variant.ensemble]
+            return {
+                test: list(map(_vote, *(own[test] for own in members)))
+                for test in self.recipe.tests
+            }
+        run = self.run(name, seed)
+        for test in map(self.data, self.recipe.tests):
+            path = self.folder / f"predictions-{digest(run.key, variant.predict, test)}.jsonl"
+            if not path.exists():
+                model = model or load(run.model, **variant.predict)
+                model.task.check(test)
+                write_predictions((p.to_dict() for p in model.predict(test)), path)
+            found[test.name] = read_predictions(path, [test], ReadOptions())[0]
+        return found
+
+
+def _vote(*predictions: Prediction) -> Prediction:
+    votes = Counter(prediction.value for prediction in predictions)
+    return max(predictions, key=lambda prediction: votes[prediction.value])

@@ -1,0 +1,110 @@
+"""`study`: a recipe's table of methods, seeds or searched settings."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+
+from unshortcut.data.options import ReadOptions
+from unshortcut.errors import InputError
+from unshortcut.options import split_options
+from unshortcut.report.page import write_page
+from unshortcut.report.text import markdown
+from unshortcut.runtime.options import RunOptions
+from unshortcut.shortcuts.options import BuildOptions
+from unshortcut.storage import locked, replacing, write_json
+from unshortcut.studies.recipe import Recipe, check_names, read_recipe
+from unshortcut.studies.stages import Stages
+from unshortcut.studies.table import (
+    Draws,
+    Row,
+    Study,
+    curve_of,
+    draws_of,
+    estimates_of,
+    mean_answer_words,
+)
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.workflows import repair, train
+from unshortcut.workflows.build import builder_for
+
+_STAGES = "stages"
+_MARKER = ".unshortcut-study"
+
+
+def _check_options(recipe: Recipe, data_folder: Path) -> None:
+    """Everything that can be refused before the long work."""
+    for name, stage in recipe.data.items():
+        split_options(stage.options, BuildOptions if stage.build else ReadOptions)
+        if stage.build:
+            builder_for(stage.build)
+        elif (
+            stage.file
+            and not stage.file.startswith("hf:")
+            and not (data_folder / stage.file).is_file()
+        ):
+            raise InputError(
+                f"[data.{name}]: {data_folder / stage.file} is not a file. Check --data-dir."
+            )
+    for name, variant in recipe.variants.items():
+        split_options(variant.predict, RunOptions, AnswerOptions)
+        if variant.train:
+            searched = [{key: value} for key, values in variant.search.items() for value in values]
+            for settings in searched or [{}]:
+                split_options(recipe.defaults | variant.options | settings, *train.OPTIONS)
+        elif variant.repair:
+            split_options(variant.options, *repair.OPTIONS)
+        elif variant.options:
+            raise InputError(f"{name} trains nothing, so it cannot take {min(variant.options)}.")
+
+
+def _fill(row: Row, stages: Stages) -> Draws:
+    recipe = stages.recipe
+    by_seed = [stages.predictions(row.variant, seed) for seed in row.seeds]
+    draws = draws_of(recipe, list(map(stages.data, recipe.tests)), by_seed)
+    row.scores, row.answer_words = estimates_of(draws), mean_answer_words(by_seed)
+    for member in recipe.variants[row.variant].ensemble or [row.variant]:
+        runs = [stages.run(member, seed) for seed in recipe.seeds_of(member)]
+        row.trainable_parameters += runs[0].record.get("trainable_parameters", 0)
+        row.seconds += fmean(run.record.get("seconds", 0) for run in runs)
+        if member == row.variant:
+            row.chosen, row.curve = (
+                runs[0].chosen,
+                curve_of(runs[0].record.get("history", {}).get("losses", [])),
+            )
+    return draws
+
+
+def _write(result: Study, out: Path) -> None:
+    write_json(out / "study.json", asdict(result))
+    write_page(out, result.title, result.blocks())
+    with replacing(out / "study.md") as path:
+        path.write_text(markdown(result.blocks()), "utf-8")
+
+
+def study(
+    recipe: str | Path,
+    data_dir: str | Path,
+    out: str | Path,
+    *,
+    only: Sequence[str] = (),
+    dry_run: bool = False,
+) -> Study:
+    """Run a recipe, reusing the stages that `out` already holds."""
+    plan, out = read_recipe(recipe), Path(out)
+    check_names(only, list(plan.variants), "--only")
+    _check_options(plan, Path(data_dir))
+    names = [name for name in plan.variants if not only or name in only or name == plan.baseline]
+    result = Study(plan.title, plan.baseline, [Row(name, plan.seeds_of(name)) for name in names])
+    if dry_run:
+        return result
+    if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists and holds something else. Choose another --out.")
+    with locked(out / _MARKER, out):
+        stages = Stages(plan, Path(data_dir), out / _STAGES)
+        draws = {row.variant: _fill(row, stages) for row in result.rows}
+        for row in result.rows:
+            if plan.baseline not in (None, row.variant):
+                row.differences = estimates_of(draws[row.variant], draws[plan.baseline or ""])
+        _write(result, out)
+    return result

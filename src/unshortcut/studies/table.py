@@ -1,0 +1,156 @@
+"""A study's table: means over seeds, with intervals that cover both rows and seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.predictions import Prediction
+from unshortcut.evaluation.intervals import RESAMPLES, Estimate
+from unshortcut.evaluation.results import SCORERS
+from unshortcut.progress import duration
+from unshortcut.report.blocks import Block, Chart, Heading, Paragraph, Table
+from unshortcut.report.sections import INTERVALS, change, figure, title
+from unshortcut.studies.recipe import Recipe
+
+MEAN = "Mean"
+_CURVE_POINTS = 20
+Draws = dict[str, dict[str, np.ndarray]]
+"""By metric and column: the value, then its bootstrap draws."""
+
+
+@dataclass
+class Row:
+    variant: str
+    seeds: list[int]
+    scores: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    """By metric, then by column."""
+    differences: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    """From the baseline, on the same rows."""
+    trainable_parameters: int = 0
+    seconds: float = 0.0
+    chosen: dict[str, Any] = field(default_factory=dict)
+    curve: list[float] = field(default_factory=list)
+    """The training loss of the first seed, at even steps."""
+    answer_words: float | None = None
+
+
+@dataclass
+class Study:
+    title: str
+    baseline: str | None
+    rows: list[Row]
+
+    def blocks(self) -> list[Block]:
+        if not self.rows[0].scores:
+            runs = [[row.variant, ", ".join(map(str, row.seeds))] for row in self.rows]
+            return [Paragraph("Dry run: the recipe is sound."), Table(["Variant", "Seeds"], runs)]
+        blocks: list[Block] = []
+        metrics = list(self.rows[0].scores)
+        for metric in metrics if "f1" in metrics else metrics[:1]:
+            header = ["Variant", *self.rows[0].scores[metric]]
+            rows = [
+                [
+                    r.variant,
+                    *(
+                        figure(e) if c == MEAN else f"{e.value:.1f}"
+                        for c, e in r.scores[metric].items()
+                    ),
+                ]
+                for r in self.rows
+            ]
+            blocks += [Heading(title(metric)), Table(header, rows)]
+            if changes := [
+                [r.variant, *map(change, r.differences[metric].values())]
+                for r in self.rows
+                if r.differences
+            ]:
+                blocks += [Heading(f"Against {self.baseline}", 3), Table(header, changes)]
+        costs = [
+            [
+                r.variant,
+                str(len(r.seeds)),
+                f"{r.trainable_parameters:,}",
+                duration(r.seconds),
+                ", ".join(
+                    [f"{k} = {v}" for k, v in r.chosen.items()]
+                    + ([f"{r.answer_words:.2f} words an answer"] if r.answer_words else [])
+                ),
+            ]
+            for r in self.rows
+        ]
+        blocks += [
+            Heading("Cost"),
+            Table(["Variant", "Seeds", "Trained parameters", "Time", "Notes"], costs),
+        ]
+        if curves := {row.variant: row.curve for row in self.rows if row.curve}:
+            shares = [f"{100 * (n + 1) // _CURVE_POINTS}" for n in range(_CURVE_POINTS)]
+            blocks.append(
+                Chart("Training loss, by percentage of the steps", shares, curves, "lines")
+            )
+        return [*blocks, INTERVALS]
+
+
+def curve_of(losses: Sequence[float]) -> list[float]:
+    return (
+        [
+            float(part.mean())
+            for part in np.array_split(np.repeat(losses, _CURVE_POINTS), _CURVE_POINTS)
+        ]
+        if losses
+        else []
+    )
+
+
+def draws_of(
+    recipe: Recipe, tests: Sequence[DataSet], by_seed: Sequence[dict[str, list[Prediction]]]
+) -> Draws:
+    """Resamples rows (for QA, passages) and seeds. Every variant gets the same rows, so draws pair."""
+    seeds = np.random.default_rng(0).multinomial(
+        len(by_seed), np.full(len(by_seed), 1 / len(by_seed)), RESAMPLES
+    )
+    seed_shares = np.vstack([np.ones(len(by_seed)), seeds]) / len(by_seed)
+    by_test: dict[str, dict[str, np.ndarray]] = {}
+    for number, test in enumerate(tests):
+        scores = [SCORERS[test.task](test, own[test.name]) for own in by_seed]
+        size, random = len(scores[0].outcomes), np.random.default_rng(number)
+        counts = np.vstack(
+            [np.ones(size), random.multinomial(size, np.full(size, 1 / size), RESAMPLES)]
+        )
+        values = [own.statistic(counts, own.outcomes) for own in scores]
+        for metric in values[0]:
+            each = np.column_stack([own[metric] for own in values])
+            by_test.setdefault(metric, {})[test.name] = 100 * (each * seed_shares).sum(1)
+    draws: Draws = {}
+    for metric, own in by_test.items():
+        columns = {
+            name: np.mean([own[test] for test in sets], axis=0)
+            for name, sets in recipe.columns.items()
+        }
+        draws[metric] = columns | {
+            MEAN: np.mean([columns[name] for name in recipe.average or columns], axis=0)
+        }
+    return draws
+
+
+def estimates_of(draws: Draws, minus: Draws | None = None) -> dict[str, dict[str, Estimate]]:
+    def estimate(values: np.ndarray) -> Estimate:
+        return Estimate(float(values[0]), *np.percentile(values[1:], [2.5, 97.5]).tolist())
+
+    return {
+        metric: {
+            name: estimate(values - (minus[metric][name] if minus else 0))
+            for name, values in columns.items()
+        }
+        for metric, columns in draws.items()
+    }
+
+
+def mean_answer_words(by_seed: Sequence[dict[str, list[Prediction]]]) -> float | None:
+    answers = [
+        p.answer for own in by_seed for found in own.values() for p in found if p.answer is not None
+    ]
+    return fmean(len(answer.split()) for answer in answers) if answers else None
