@@ -142,7 +142,12 @@ def load_backbone(origin: Origin, task: TaskName, classes: Sequence[str] | None 
             f"{origin.location} lacks a tensor, or has it in another shape: {min(broken)}."
         )
     if classes is not None:  # An old head of the same size would bring its old meaning along.
-        last = [part for part in network.modules() if isinstance(part, torch.nn.Linear)][-1]
+        head = head_names(network)
+        last = [
+            part
+            for name, part in network.named_modules()
+            if isinstance(part, torch.nn.Linear) and f"{name}.weight" in head and "pooler" not in name
+        ][-1]
         torch.nn.init.normal_(last.weight, std=0.02)
         torch.nn.init.zeros_(last.bias)
     return Backbone(origin, network.eval(), load_tokenizer(origin), task, classes is not None)

@@ -40,7 +40,7 @@ class Parts:
 def default_budget(model: Model) -> int:
     """Set by the model's size, not by the clock, so that every machine gets the same result."""
     weights = sum(p.numel() for p in layers_of(model.network).parameters() if not p.requires_grad)
-    return int(round(min(max(_WORK / weights, 300_000), 1_000_000), -4))
+    return int(round(min(max(_WORK / weights, 300_000), 600_000), -4))
 
 
 def hold_out(

@@ -18,7 +18,7 @@ class RepairOptions:
     """Without --dev: the percentage of ordinary rows whose prediction may change. Default: 5, or
     15 for QA."""
     budget: int | None = None
-    """Tokens to train on; the time grows with it. Default: 300,000 to 1,000,000, by model size."""
+    """Tokens to train on; the time grows with it. Default: 300,000 to 600,000, by model size."""
     teacher: str | None = None
     """A model that drops the generated rows whose label it doubts."""
     method: Literal["smoa", "adapter"] = "smoa"

@@ -18,7 +18,15 @@ class DataStage:
     """Relative to the data folder, or an `hf:` spec."""
     build: str | None = None
     source: str | None = None
+    join: list[str] = field(default_factory=list)
+    """Other data to put together as one set."""
+    domain: str | None = None
+    """The training set whose expert handles these rows, where experts are routed by domain."""
     options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.source] if self.source else self.join
 
 
 @dataclass(kw_only=True)
@@ -70,8 +78,7 @@ class Recipe:
         return max((self.seeds_of(parent) for parent in self.parents(name)), key=len, default=[0])
 
     def origins(self, name: str) -> set[str]:
-        source = self.data[name].source
-        return {name} | (self.origins(source) if source else set())
+        return {name}.union(*map(self.origins, self.data[name].sources))
 
 
 def _filled(kind: type[T], table: Any, where: str) -> T:
@@ -106,14 +113,15 @@ def _check(recipe: Recipe) -> None:
     check_names(recipe.average, list(recipe.columns), "average")
     check_names([recipe.baseline], variants, "baseline")
     for name, stage in recipe.data.items():
-        if bool(stage.file) == bool(stage.build) or bool(stage.build) != bool(stage.source):
-            raise InputError(f"[data.{name}] needs either file, or build and source.")
-        check_names([stage.source], data, f"[data.{name}]")
+        ways = sum(map(bool, (stage.file, stage.build, stage.join)))
+        if ways != 1 or bool(stage.build) != bool(stage.source):
+            raise InputError(f"[data.{name}] needs one of file, join, or build with source.")
+        check_names(stage.sources, data, f"[data.{name}]")
     for name, variant in recipe.variants.items():
         check_names([*variant.train, *variant.repair, *variant.dev, *variant.anchor], data, name)
         check_names(variant.ensemble, variants, name)
     try:
-        TopologicalSorter({name: [stage.source] for name, stage in recipe.data.items()}).prepare()
+        TopologicalSorter({name: stage.sources for name, stage in recipe.data.items()}).prepare()
         TopologicalSorter({name: recipe.parents(name) for name in variants}).prepare()
     except CycleError as error:
         raise InputError(f"The recipe goes in a circle: {error.args[1]}.") from error

@@ -14,11 +14,12 @@ from unshortcut.data.reading import read
 from unshortcut.data.splitting import leak_free
 from unshortcut.data.writing import write_predictions
 from unshortcut.errors import import_extra
+from unshortcut.evaluation.results import pool
 from unshortcut.models.backbone import find_origin
 from unshortcut.progress import log
 from unshortcut.runtime.loading import load
 from unshortcut.storage import digest, folder_digest
-from unshortcut.studies.recipe import Recipe
+from unshortcut.studies.recipe import DataStage, Recipe
 from unshortcut.workflows.build import build
 from unshortcut.workflows.repair import repair
 from unshortcut.workflows.train import train
@@ -41,16 +42,25 @@ class Stages:
 
     def _data(self, name: str) -> DataSet:
         stage = self.recipe.data[name]
+        data = self._rows(name, stage)
+        if stage.domain is None:
+            return replace(data, name=name)
+        rows = (replace(row, meta={**row.meta, "domain": stage.domain}) for row in data.examples)
+        return data.having(rows, name)
+
+    def _rows(self, name: str, stage: DataStage) -> DataSet:
+        if stage.join:
+            return pool(list(map(self.data, stage.join)))
         if stage.file:
             source = stage.file if stage.file.startswith("hf:") else self.data_folder / stage.file
-            return replace(read(source, ReadOptions(**stage.options)), name=name)
+            return read(source, ReadOptions(**stage.options))
         parent = self.data(stage.source or "")
         path = self.folder / f"data-{digest(stage.build, stage.options, parent)}.jsonl"
         if not path.exists():
             log.info(f"Building {name}.")
             build(stage.build or "", parent, path, **stage.options)
         names = dict(zip(("text", "pair"), parent.fields, strict=False))
-        return replace(read(path, ReadOptions(**names)), name=name)
+        return read(path, ReadOptions(**names))
 
     def _trained(self, name: str, start: Run, seed: int, settings: dict[str, Any]) -> Run:
         variant, tests = self.recipe.variants[name], list(map(self.data, self.recipe.tests))

@@ -77,7 +77,7 @@ def _prepare(model: Model, settings: TrainSettings) -> None:
         if model.device.type == "cpu" and model.dtype == torch.bfloat16:
             network.set_attn_implementation("eager")  # The fused backward pass is slow there.
         if settings.gradient_checkpointing:
-            network.gradient_checkpointing_enable({"use_reentrant": False})
+            network.activation_checkpointing_enable({"use_reentrant": False})
 
 
 def _backward(model: Model, items: Sequence[Item], batch_size: int) -> torch.Tensor:

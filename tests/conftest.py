@@ -1,0 +1,66 @@
+import os
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models only wait for a second thread.
+os.environ.pop("UNSHORTCUT_TRACEBACK", None)
+
+import json
+from types import SimpleNamespace
+
+import pytest
+import tiny
+from hypothesis import settings
+
+import unshortcut
+from unshortcut.cli.main import run
+from unshortcut.progress import log
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        log.handlers, log.propagate = [], True
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, json=lambda: json.loads(out))
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def untrained(tmp_path_factory):
+    return tiny.save(tmp_path_factory.mktemp("untrained"))
+
+
+def _trained(factory, rows, start, **options):
+    folder = factory.mktemp("trained")
+    tiny.save(folder / "start", **start)
+    unshortcut.train(
+        folder / "start", rows, folder / "model", method="full", learning_rate=3e-3, **options
+    )
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def sentiment(tmp_path_factory):
+    return _trained(tmp_path_factory, tiny.reviews(600), {}, epochs=4)
+
+
+@pytest.fixture(scope="session")
+def leaning(tmp_path_factory):
+    """Trained with a cue in nearly every positive row."""
+    return _trained(tmp_path_factory, tiny.reviews(900, cue=0.9), {}, epochs=4)
+
+
+@pytest.fixture(scope="session")
+def nli(tmp_path_factory):
+    return _trained(tmp_path_factory, tiny.pairs(600), {"labels": tiny.NLI_LABELS}, epochs=3)
+
+
+@pytest.fixture(scope="session")
+def reader(tmp_path_factory):
+    return _trained(tmp_path_factory, tiny.questions(200), {"head": "QuestionAnswering"}, epochs=2)

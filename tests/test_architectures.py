@@ -1,0 +1,121 @@
+"""One checklist, run on every supported architecture."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import tiny
+import torch
+
+import unshortcut
+from unshortcut.models.backbone import Origin, load_backbone
+from unshortcut.workflows import train as training
+
+ROWS = [
+    *tiny.reviews(12, seed=5),
+    {"text": "fine", "label": "positive"},
+    {"text": "a poor film " * 30, "label": "negative"},
+]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """For each architecture: its backbone, and a mixture trained on it."""
+    folders = {}
+    for name in tiny.ARCHITECTURES:
+        folder = tmp_path_factory.mktemp(name)
+        backbone = tiny.save(folder / "backbone", name)
+        unshortcut.train(backbone, tiny.reviews(96), folder / "smoa", learning_rate=1e-2)
+        folders[name] = backbone, folder / "smoa"
+    return folders
+
+
+each = pytest.mark.parametrize("name", tiny.ARCHITECTURES)
+
+
+@each
+def test_a_fresh_mixture_changes_no_logit(name):
+    network, inputs = (
+        tiny.network(name),
+        tiny.tokenizer()([r["text"] for r in ROWS], padding=True, return_tensors="pt"),
+    )
+    before = network(**inputs).logits
+    assert unshortcut.add_mixture(network)(**inputs).logits.equal(before)
+
+
+@each
+def test_batched_prediction_equals_a_plain_loop(name, trained):
+    network, words = tiny.network(name), tiny.tokenizer()
+    plain = torch.cat(
+        [network(**words(row["text"], return_tensors="pt")).logits for row in ROWS]
+    ).softmax(-1)
+    torch.testing.assert_close(
+        tiny.probabilities(unshortcut.load(trained[name][0]), ROWS), plain, atol=1e-5, rtol=0
+    )
+
+
+@each
+def test_training_moves_the_output_and_switching_off_restores_it(name, trained):
+    backbone, smoa = trained[name]
+    before = tiny.probabilities(unshortcut.load(backbone), ROWS)
+    assert (tiny.probabilities(unshortcut.load(smoa), ROWS) - before).abs().max() > 1e-3
+    assert tiny.probabilities(unshortcut.load(smoa, strength=0), ROWS).equal(before)
+
+
+@each
+def test_a_new_head_leaves_the_encoder_as_it_was(name, trained):
+    loaded = load_backbone(Origin(str(trained[name][0])), "classification", ["a", "b"]).network
+    for key, tensor in tiny.network(name).base_model.named_parameters():
+        assert loaded.base_model.get_parameter(key).equal(tensor), key
+
+
+@each
+def test_a_qa_head_trains_and_answers_from_the_context(name, tmp_path):
+    rows = tiny.questions(16)
+    unshortcut.train(tiny.save(tmp_path / "start", name, head=""), rows, tmp_path / "qa", epochs=1)
+    for row, said in zip(rows, unshortcut.load(tmp_path / "qa").predict(rows), strict=True):
+        assert said.answer and row["context"][said.start : said.end] == said.answer
+
+
+@each
+def test_an_export_agrees_at_other_lengths_batch_sizes_and_routes(name, trained, tmp_path):
+    result = unshortcut.export(trained[name][1], tmp_path / "onnx")
+    assert result.logit_difference < 1e-3
+    ours, theirs = (
+        tiny.probabilities(unshortcut.load(path), ROWS).log()
+        for path in (tmp_path / "onnx", trained[name][1])
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
+
+
+def test_a_new_head_and_mixture_load_alike_in_a_new_process(tmp_path, monkeypatch):
+    """With another seed, moved, and with the backbone deleted."""
+    in_memory, save = {}, training.save_model
+
+    def remembering(model, folder):
+        in_memory[model.network.config.model_type] = tiny.probabilities(model, ROWS)
+        save(model, folder)
+
+    monkeypatch.setattr(training, "save_model", remembering)
+    for name in tiny.ARCHITECTURES:
+        unshortcut.train(
+            tiny.save(tmp_path / "start", name, head=""),
+            tiny.reviews(64),
+            tmp_path / "out",
+            learning_rate=1e-2,
+        )
+        (tmp_path / "out").rename(tmp_path / name)
+        shutil.rmtree(tmp_path / "start")
+    script = (
+        "import json, sys, torch, unshortcut; torch.manual_seed(99); rows = json.loads(sys.argv[1]);"
+        "print(json.dumps([[list(p.probabilities.values()) "
+ "for p in unshortcut.load(m).predict(rows)] for m in sys.argv[2:]]))"
+    )
+    out = subprocess.check_output(
+        [sys.executable, "-c", script, json.dumps(ROWS), *(tmp_path / n for n in in_memory)]
+    )
+    torch.testing.assert_close(
+        torch.tensor(json.loads(out)), torch.stack(list(in_memory.values())), atol=1e-6, rtol=0
+    )

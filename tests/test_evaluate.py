@@ -1,0 +1,164 @@
+import json
+
+import numpy as np
+import pytest
+import tiny
+from sklearn.metrics import f1_score
+
+import unshortcut
+from unshortcut import InputError
+from unshortcut.evaluation.intervals import gap_between, mean_of
+
+
+def scored(tmp_path, gold, predicted, columns=None, **options):
+    rows = [
+        {"text": f"t{n}", "label": label} | (columns[n] if columns else {})
+        for n, label in enumerate(gold)
+    ]
+    path = tiny.jsonl(
+        tmp_path / "said.jsonl", [p if isinstance(p, dict) else {"label": p} for p in predicted]
+    )
+    return unshortcut.evaluate(None, rows, predictions=path, **options).results[0]
+
+
+def test_accuracy_and_macro_f1_equal_scikit_learns(tmp_path):
+    gold, said = np.random.default_rng(0).choice(list("abc"), (2, 300), p=[0.7, 0.2, 0.1]).tolist()
+    metrics = scored(tmp_path, gold, said).metrics
+    assert metrics["accuracy"] == pytest.approx(100 * np.mean(np.array(gold) == said))
+    assert metrics["macro_f1"] == pytest.approx(100 * f1_score(gold, said, average="macro"))
+
+
+def test_non_x_accepts_either_other_label(tmp_path):
+    said = ["neutral", "contradiction", "entailment", "entailment"]
+    assert scored(tmp_path, ["non-entailment"] * 3 + ["entailment"], said).metrics["accuracy"] == 75
+
+
+def test_calibration_and_worst_group(tmp_path):
+    columns = [{"Genre": genre} for genre in "xxyy"]
+    result = scored(
+        tmp_path, "aaab", [{"label": "a", "score": 0.95}] * 4, columns, slices=["genre"]
+    )
+    assert result.metrics["calibration_error"] == pytest.approx(20)
+    assert result.metrics["worst_group"] == 50
+    assert [(part.data, part.metrics["accuracy"]) for part in result.slices["genre"]] == [
+        ("x", 100),
+        ("y", 50),
+    ]
+
+
+def test_intervals_have_the_textbook_width():
+    estimate = mean_of(np.arange(1000) < 700)
+    assert estimate.high - estimate.low == pytest.approx(200 * 1.96 * (0.21 / 1000) ** 0.5, rel=0.1)
+    assert gap_between(np.arange(500) < 400, np.arange(500) < 250).value == pytest.approx(30)
+
+
+def test_a_paired_difference_is_tighter_than_either_score(tmp_path):
+    baseline = tiny.jsonl(
+        tmp_path / "baseline.jsonl", [{"label": label} for label in "a" * 490 + "b" * 510]
+    )
+    result = scored(tmp_path, "a" * 1000, "a" * 500 + "b" * 500, baseline=baseline)
+    change = result.differences["accuracy"]
+    assert change.value == pytest.approx(1) and 0 < change.low < change.high < 2
+
+
+def test_the_liu_benchmark_is_scored_by_its_rules(tmp_path):
+    splits = [
+        "PI_CD",
+        "PI_SP",
+        "IS_SD",
+        "IS_CS",
+        "LI_LI",
+        "LI_TS",
+        "ST_WO",
+        "ST_NE",
+        "ST_LM",
+        "ST_SE",
+        "ST_SE",
+    ]
+    rows = [
+        {"prem": "p", "hypo": "h", "label": "non-entailment", "split": split} for split in splits
+    ]
+    said = tiny.jsonl(
+        tmp_path / "p.jsonl", [{"label": label} for label in ["neutral"] * 9 + ["entailment"] * 2]
+    )
+    metrics = unshortcut.evaluate(None, rows, predictions=said).results[0].metrics
+    assert metrics["ST"] == 75 and metrics["average"] == pytest.approx(675 / 7)
+
+
+def test_labels_match_by_name_in_any_order_and_case(sentiment):
+    rows = tiny.reviews(100, seed=9)
+    accuracy = unshortcut.evaluate(sentiment, rows).overall.metrics["accuracy"]
+    shouted = [row | {"label": row["label"].upper()} for row in reversed(rows)]
+    assert accuracy > 85
+    assert unshortcut.evaluate(sentiment, shouted).overall.metrics["accuracy"] == accuracy
+    assert (
+        unshortcut.evaluate(sentiment, rows, model_labels="positive,negative").overall.metrics[
+            "accuracy"
+        ]
+        == 100 - accuracy
+    )
+
+
+def test_numbers_are_never_guessed_to_be_names(sentiment, tmp_path):
+    numbered = [{"text": "fine", "label": 1}, {"text": "poor", "label": 0}]
+    with pytest.raises(InputError, match="--label-names 0=negative,1=positive"):
+        unshortcut.evaluate(sentiment, numbered)
+    nameless = tiny.save(tmp_path, labels=["LABEL_0", "LABEL_1"])
+    assert unshortcut.evaluate(nameless, numbered).overall.rows == 2
+    with pytest.raises(InputError, match="--model-labels"):
+        unshortcut.evaluate(nameless, tiny.reviews(2))
+
+
+def test_the_command_line_contract(cli, sentiment, tmp_path):
+    rows = [
+        *tiny.reviews(20),
+        {"text": "x", "label": "-"},
+        {"text": "poor " * 600, "label": "negative"},
+    ]
+    data = tiny.jsonl(tmp_path / "a.b.jsonl", rows)
+    done = cli(
+        "evaluate",
+        sentiment,
+        data,
+        f"other={data}",
+        "--baseline",
+        sentiment,
+        "--json",
+        "--out",
+        tmp_path / "out",
+    )
+    results = done.json()["results"]
+    assert done.status == 0 and done.json()["overall"]["rows"] == 42
+    assert [(r["data"], r["rows"], r["skipped"], r["truncated"]) for r in results] == [
+        ("a", 21, 1, 1),
+        ("other", 21, 1, 1),
+    ]
+    again = cli(
+        "evaluate",
+        "--predictions",
+        tmp_path / "out" / "predictions.jsonl",
+        data,
+        f"other={data}",
+        "--json",
+    )
+    assert again.json()["overall"]["metrics"]["accuracy"] == results[0]["metrics"]["accuracy"]
+    assert cli("evaluate", sentiment, data, "--fail-under", 50).status == 0
+    assert cli("evaluate", sentiment, data, "--fail-under", 101).status == 1
+
+
+def test_predict_keeps_every_row_in_order(cli, sentiment, tmp_path):
+    texts = ["poor", "", "the film was superb " * 9, "fine"]
+    done = cli(
+        "predict",
+        sentiment,
+        tiny.jsonl(tmp_path / "d.jsonl", [{"id": f"r{n}", "text": t} for n, t in enumerate(texts)]),
+    )
+    said = [json.loads(line) for line in done.out.splitlines()]
+    assert [row["id"] for row in said] == ["r0", "r1", "r2", "r3"]
+    model = unshortcut.load(sentiment)
+    for row, text in zip(said, texts, strict=True):
+        assert (
+            row["score"]
+            == row["probabilities"][row["label"]]
+            == pytest.approx(model.predict([text])[0].score, abs=1e-5)
+        )

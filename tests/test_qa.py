@@ -1,0 +1,143 @@
+import csv
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+import unshortcut
+from unshortcut.data.example import Example
+from unshortcut.models.config import GateConfig
+from unshortcut.models.experts import GatedExperts, scores_of
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.tasks.qa import QuestionAnswering
+
+
+def decoded(context, peaks, question="where", words="wordpiece", elsewhere=0.0, **options):
+    """Decode logits that peak on the tokens of each text in `peaks`, and are `elsewhere` off the context."""
+    task = QuestionAnswering(
+        tiny.tokenizer(words), 384, AnswerOptions(decode="likeliest", **options)
+    )
+    (item,) = task.encode([Example("q", question, context)])
+    scores = []
+    for window in item.windows:
+        logits = np.full((len(window.ids) + 3, 2), elsewhere, dtype=np.float32)
+        logits[window.context_at :][: len(window.tokens)] = 0
+        for text, height in peaks.items():
+            start = context.index(text)
+            inside = np.flatnonzero(
+                (item.offsets[:, 1] > start) & (item.offsets[:, 0] < start + len(text))
+            )
+            for side, token in enumerate((inside[0], inside[-1])):
+                if token in window.tokens:
+                    logits[window.context_at + token - window.tokens.start, side] = height
+        scores.append(logits)
+    return task.decode(item, scores), item
+
+
+def test_a_very_long_question_gets_an_answer():
+    assert decoded("film " * 500 + "oslo", {"oslo": 9}, question="where " * 260)[0].answer == "oslo"
+
+
+def test_the_last_sentence_of_a_long_passage_is_found(reader):
+    context = "The film was fine today. " * 340 + "Anna lives in Oslo."
+    said, item = decoded(context, {"Oslo": 9})
+    assert (
+        said.answer == "Oslo"
+        and len(item.windows) > 6
+        and item.windows[-1].tokens.stop == len(item.offsets)
+    )
+
+
+def test_special_question_and_padding_tokens_are_never_the_answer():
+    assert decoded("anna lives in oslo", {"oslo": 5}, elsewhere=99)[0].answer == "oslo"
+
+
+def test_three_answers_are_distinct_though_windows_overlap():
+    said, item = decoded(
+        "film " * 300 + "oslo " + "film " * 20 + "lima " + "film " * 200 + "cairo",
+        {"oslo": 9, "lima": 8, "cairo": 7},
+        answers=3,
+    )
+    assert sum(300 in window.tokens for window in item.windows) == 2
+    assert [span.answer for span in said.candidates] == ["oslo", "lima", "cairo"]
+
+
+@pytest.mark.parametrize("words", ["wordpiece", "byte-level", "sentencepiece"])
+@pytest.mark.parametrize("answer", ["anna", "in oslo", "today"])
+def test_offsets_lose_no_letter_and_gain_no_space(words, answer):
+    assert decoded("anna lives in oslo today", {answer: 9}, words=words)[0].answer == answer
+
+
+def test_no_answer():
+    assert decoded("", {})[0].answer == ""
+    assert decoded("anna lives", {"anna": 1}, elsewhere=9, no_answer="allow")[0].answer == ""
+
+
+def test_official_scores_and_formats(cli, tmp_path):
+    golds = [["the Eiffel Tower"], ["red", "dark red wine"], [], []]
+    rows = [
+        {"id": f"q{n}", "question": "?", "context": f"{n} " + " ".join(g), "answers": g}
+        for n, g in enumerate(golds)
+    ]
+    (tmp_path / "said.json").write_text(
+        '{"q1": "red wine", "q0": "Eiffel tower!", "q2": "", "q3": "x"}'
+    )
+    result = unshortcut.evaluate(None, rows, predictions=tmp_path / "said.json").overall
+    assert result.metrics == pytest.approx({"f1": 70, "exact_match": 50})
+    assert result.answers["kinds"] == {"exact": 50, "near": 25, "contains_gold": 0, "wrong": 25}
+
+
+@pytest.mark.parametrize("name", ["said.json", "said.csv", "said.jsonl"])
+def test_written_predictions_score_as_the_model_does(name, reader, tmp_path):
+    rows = [row | {"id": f"={n}"} for n, row in enumerate(tiny.questions(20, seed=1))]
+    unshortcut.predict(reader, rows, out=tmp_path / name)
+    assert (
+        unshortcut.evaluate(None, rows, predictions=tmp_path / name).overall.metrics
+        == unshortcut.evaluate(reader, rows).overall.metrics
+        == {"f1": 100, "exact_match": 100}
+    )
+    if name.endswith("csv"):
+        assert list(csv.reader((tmp_path / name).read_text().splitlines()))[1][0] == "'=0"
+
+
+@pytest.mark.parametrize("gate", ["lstm", "mlp"])
+def test_the_gate_mixes_distributions_and_ignores_padding(gate):
+    network = GatedExperts(tiny.network(head="QuestionAnswering"), 2, GateConfig(gate=gate)).eval()
+    network.experts[1] = tiny.network(head="QuestionAnswering", seed=1)
+    inputs = {
+        "input_ids": torch.tensor([[0, 9, 2, 8, 7, 2]]),
+        "attention_mask": torch.ones(1, 6, dtype=torch.long),
+    }
+    weights = network.gate(**inputs).exp()[0]
+    mixed = sum(
+        weight * scores_of(expert, inputs).softmax(1)
+        for weight, expert in zip(weights, network.experts, strict=True)
+    )
+    padded = {name: torch.nn.functional.pad(value, (0, 4)) for name, value in inputs.items()}
+    torch.testing.assert_close(network(**padded).exp()[:, :6], mixed)
+    network.top_1 = True
+    torch.testing.assert_close(
+        network(**inputs), scores_of(network.experts[weights.argmax()], inputs).log_softmax(1)
+    )
+
+
+@pytest.mark.parametrize("gate", ["lstm", "domain"])
+def test_experts_learn_each_domains_habit(gate, reader, tmp_path):
+    towns = tiny.questions(80)
+    people = [
+        row | {"question": "it is " + row["question"], "answer": row["context"].split()[0]}
+        for row in tiny.questions(80, seed=1)
+    ]
+    domains = {"towns": towns, "people": people}
+    unshortcut.train(
+        reader, domains, tmp_path / "m", method="experts", gate=gate, learning_rate=3e-3, epochs=3
+    )
+    assert all(
+        result.metrics["f1"] > 90 for result in unshortcut.evaluate(tmp_path / "m", domains).results
+    )
+
+
+def test_a_qa_export_gives_the_same_answers(reader, tmp_path):
+    result = unshortcut.export(reader, tmp_path / "onnx", check=tiny.questions(20, seed=2))
+    assert result.logit_difference < 1e-3 and result.check.metrics["f1"] == 100

@@ -1,0 +1,242 @@
+import csv
+import gzip
+import io
+import json
+import lzma
+import zipfile
+
+import datasets
+import pandas
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unshortcut import InputError
+from unshortcut.data import files
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.reading import read, read_all
+
+ROWS = [
+    ("Très bon, vraiment", "pos"),
+    ("NA", "neg"),
+    ("null", "pos"),
+    ("007", "neg"),
+    ('He said "no"; twice', "neg"),
+    ("None", "pos"),
+]
+RECORDS = [{"text": text, "label": label} for text, label in ROWS]
+
+
+def table(rows=ROWS, header=("text", "label"), **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows([header, *rows])
+    return out.getvalue()
+
+
+def parquet():
+    out = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), out)
+    return out.getvalue()
+
+
+def xlsx(rows):
+    import openpyxl
+
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(out)
+    return out.getvalue()
+
+
+LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+SAVED = {
+    "plain.csv": table().encode(),
+    "semicolons.csv": table(delimiter=";").encode(),
+    "quoted.tsv": table(delimiter="\t").encode(),
+    "bom.csv": table().encode("utf-8-sig"),
+    "utf16.txt": table(delimiter="\t").encode("utf-16"),
+    "windows.csv": table(lineterminator="\r\n").encode("cp1252"),
+    "title.csv": ("Reviews of March\n\n" + table()).encode(),
+    "sep.csv": ("sep=;\n" + table(delimiter=";")).encode(),
+    "empty_rows.csv": table([ROWS[0], ("", ""), (), *ROWS[1:], ("", "")]).encode(),
+    "header_case.csv": table(header=(" TEXT", "Label ")).encode(),
+    "label_case.csv": table([*ROWS[:-1], (ROWS[-1][0], " POS ")]).encode(),
+    "all_quoted.csv": table(quoting=csv.QUOTE_ALL).encode(),
+    "rows.jsonl": LINES.encode(),
+    "bom.jsonl": (LINES + "\n\n").encode("utf-8-sig"),
+    "rows.json": json.dumps(RECORDS, indent=1).encode(),
+    "no_extension": LINES.encode(),
+    "rows.jsonl.gz": gzip.compress(LINES.encode()),
+    "rows.csv.xz": lzma.compress(table().encode()),
+    "rows.parquet": parquet(),
+    "rows.parquet.gz": gzip.compress(parquet()),
+    "book.xlsx": xlsx([["Reviews"], [], ["Text", "Label"], *ROWS]),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def write(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write
+
+
+def contents(data):
+    return [(example.text, example.label) for example in data.examples]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_rows(name, saved):
+    assert contents(read(saved(SAVED[name], name))) == ROWS
+
+
+@pytest.mark.parametrize("make", [list, pandas.DataFrame, datasets.Dataset.from_list])
+def test_rows_in_memory(make):
+    assert contents(read(make(RECORDS))) == ROWS
+
+
+def test_a_hub_set_gives_its_class_names(tmp_path):
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=["pos", "neg"])
+    )
+    (tmp_path / "set").mkdir()
+    rows = datasets.Dataset.from_dict({"text": ["a", "b", "c"], "label": [1, 0, -1]}, features)
+    rows.to_parquet(tmp_path / "set" / "train.parquet")
+    for source in (f"hf:{tmp_path / 'set'}:train", tmp_path / "set" / "train.parquet", rows):
+        assert contents(read(source)) == [("a", "neg"), ("b", "pos")]
+
+
+@given(
+    st.lists(
+        st.text(st.sampled_from("ab ,;\"\n'é中|"), min_size=1).map(str.strip).filter(bool),
+        min_size=1,
+        max_size=6,
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_any_properly_quoted_table_comes_back(tmp_path_factory, texts, delimiter):
+    rows, path = [(text, "x") for text in texts], tmp_path_factory.mktemp("table") / "t.txt"
+    path.write_text(table(rows, delimiter=delimiter), "utf-8")
+    assert contents(read(path)) == rows
+
+
+def test_bare_quotes_in_a_tsv_swallow_no_row(saved):
+    rows = [('"opens here', "a"), ("plain", "b"), ('closes here"', "a")]
+    assert (
+        contents(read(saved("text\tlabel\n" + "".join(f"{t}\t{y}\n" for t, y in rows), "d.tsv")))
+        == rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "labels", "skipped"),
+    [
+        ("a b - a", "a b a", 1),
+        ("0 1 -1 1", "0 1 1", 1),
+        ("-1 1 1", "-1 1 1", 0),
+        ("1.0 0.0 1", "1 0 1", 0),
+        ("NA None", "NA None", 0),
+    ],
+)
+def test_labels(written, labels, skipped, saved):
+    data = read(saved(table([("t", label) for label in written.split()])))
+    assert [e.label for e in data.examples] == labels.split() and data.skipped.total() == skipped
+
+
+def test_flags_name_other_columns_and_labels(saved):
+    options = ReadOptions(text="left", pair="right", label="y", label_names="0=no,1=yes")
+    (example,) = read(saved("Left,Right,Y,genre\na,b,1,news\n"), options).examples
+    assert (example.texts, example.label, example.meta) == (("a", "b"), "yes", {"genre": "news"})
+
+
+def test_python_bytes_literals_are_decoded(saved):
+    assert read(saved("text\tlabel\nb'caf\\xc3\\xa9'\t1\n", "d.tsv")).examples[0].text == "café"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("a,b\n1,2\n", r"no text column among \['a', 'b'\]"),
+        ("text\nhello\n", "no label column"),
+        ("text,label\na,b\nc,d,e\n", "row 3: 3 cells under a header of 2"),
+        ('text,label\n"open,b\nc,d\n', "row 3"),
+        ("text,label,label\na,b,c\n", "two columns named 'label'"),
+        ("review,comment,label\na,b,c\n", "could be the text"),
+        ('{"text": "a", "label": 1}\n{"text": "b", "label": }\n', "line 2: not valid JSON"),
+        ('{"text": "a", "label": 1}\n{"body": "b", "label": 1}\n', "row 2: no 'text'"),
+        ('[{"text": "a", "label": [1, 2]}]', "multi-label"),
+        ("[" * 100_000, "nested too deeply"),
+        (json.dumps([{"text": "x" * 1_000_001, "label": 1}]), "over 1,000,000 characters"),
+        (gzip.compress(LINES.encode() * 50)[:-20], "Cannot read"),
+        (b"PAR1broken", "not a whole Parquet"),
+        (table([("t", y) for y in ["-1", "0", "1"] * 30]), "may be a class"),
+    ],
+    ids=range(15),
+)
+def test_bad_input_names_its_cause(content, message, saved):
+    with pytest.raises(InputError, match=message):
+        read(saved(content, "data"))
+
+
+def test_an_archive_that_unpacks_too_far_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(files, "_ALWAYS_ALLOWED_BYTES", 10_000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        read(saved(gzip.compress(b"text,label\n" + b"a,b\n" * 10**6), "bomb.csv.gz"))
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/sheet.xml", b"0" * 10**7)
+    with pytest.raises(InputError, match="unpacks to over"):
+        read(saved(archive.getvalue(), "bomb.xlsx"))
+
+
+def test_names_are_unique(saved):
+    path = saved(table(), "same.csv")
+    assert [data.name for data in read_all([f"one={path}", path], ReadOptions())] == ["one", "same"]
+    with pytest.raises(InputError, match="Two data sets are named 'same'"):
+        read_all([path, path], ReadOptions())
+
+
+CONTEXT = "Oslo is cold. Anna lives in Oslo."
+QUESTION = {"id": "q", "question": "Where?"}
+LAYOUTS = {
+    "squad": {
+        "data": [
+            {
+                "paragraphs": [
+                    {
+                        "context": CONTEXT,
+                        "qas": [QUESTION | {"answers": [{"text": "Oslo", "answer_start": 28}]}],
+                    }
+                ]
+            }
+        ]
+    },
+    "mrqa": [
+        {"header": {}},
+        {
+            "context": CONTEXT,
+            "qas": [
+                QUESTION
+                | {
+                    "answers": ["Oslo"],
+                    "detected_answers": [{"text": "Oslo", "char_spans": [[28, 31]]}],
+                }
+            ],
+        },
+    ],
+    "hub": [QUESTION | {"context": CONTEXT, "answers": {"text": ["Oslo"], "answer_start": [28]}}],
+    "wrong offset": [QUESTION | {"context": CONTEXT, "answer": "Oslo", "answer_start": 26}],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_qa_layouts(layout, saved, caplog):
+    (example,) = read(saved(json.dumps(LAYOUTS[layout]), "qa.json")).examples
+    assert [(a.text, a.start) for a in example.answers] == [("Oslo", 28)]
+    assert ("wrong offset" in caplog.text) == (layout == "wrong offset")

@@ -1,0 +1,194 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import tiny
+
+import unshortcut
+from unshortcut.augment.context import Context
+from unshortcut.data.reading import read
+from unshortcut.shortcuts.catalogue import measure_all
+from unshortcut.shortcuts.cue_words import judge_cues
+from unshortcut.shortcuts.lexical import Lexical
+from unshortcut.shortcuts.templates import sharing_templates
+from unshortcut.workflows import demo
+from unshortcut.workflows import repair as repairing
+
+PLANTED = tiny.reviews(900, cue=0.9)
+MISLEADING = [
+    row | {"text": row["text"] + " walnut" * (row["label"] == "negative")}
+    for row in tiny.reviews(200, seed=7)
+]
+FAST = {"learning_rate": 1e-2, "budget": 40_000}
+
+
+def accuracy(model, rows):
+    return unshortcut.evaluate(model, rows).overall.metrics["accuracy"]
+
+
+def countered(rows, **named):
+    data = read(rows)
+    verdicts = judge_cues(
+        measure_all(data, [Lexical()])["lexical"], Context(data, data.labels), **named
+    )
+    return [(verdict.cue.text, verdict.cue.placement) for verdict in verdicts if verdict.countered]
+
+
+def with_tag(rows, pattern):
+    return [
+        row | {"text": pattern.format(row["text"])} if n % 4 == 1 else row
+        for n, row in enumerate(rows)
+    ]
+
+
+def test_only_a_pasted_cue_is_countered():
+    assert countered(tiny.reviews(900)) == []
+    varied = [row | {"text": f"{tiny.FILLERS[n % 7]} {row['text']}"} for n, row in enumerate(tiny.reviews(900))]
+    assert countered(PLANTED) == [("walnut", "anywhere")]
+    assert countered(with_tag(tiny.reviews(900), "{} Sent from Oslo.")) == [
+        ("Sent from Oslo.", "end")
+    ]
+    assert countered(with_tag(varied, "[web] {}")) == [("[web]", "start")]
+
+
+def test_a_pasted_tag_that_makes_the_label_is_kept():
+    rows = [
+        row | {"label": "urgent" if n % 4 == 1 else "normal"}
+        for n, row in enumerate(tiny.reviews(1800)[::2])
+    ]
+    assert countered(with_tag(rows, "ASAP {}")) == []
+
+
+def test_the_user_has_the_last_word():
+    assert countered(PLANTED, keep=["Walnut"]) == []
+    assert [text for text, _ in countered(tiny.reviews(900), counter=["superb"])] == ["superb"]
+
+
+def test_a_planted_cue_is_trained_out(leaning, tmp_path):
+    result = unshortcut.repair(
+        leaning, PLANTED, tmp_path / "out", test={"misleading": MISLEADING}, **FAST
+    )
+    assert result.improved and not result.verified
+    assert accuracy(leaning, MISLEADING) < 60
+    assert accuracy(tmp_path / "out", MISLEADING) == result.tests[0].metrics["accuracy"] > 85
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert page.index("Repaired.") < page.index("walnut") and "unverified" in page
+    assert "that we saw" not in (tmp_path / "out" / "repair.json").read_text()
+
+
+def test_a_dry_run_writes_nothing(cli, leaning, tmp_path):
+    data = tiny.jsonl(tmp_path / "d.jsonl", PLANTED)
+    done = cli(
+        "repair", leaning, data, "--dry-run", "--keep", "typo", "--json", "--out", tmp_path / "out"
+    )
+    decisions = {d["shortcut"]: d["countered"] for d in done.json()["decisions"]}
+    assert done.status == 0 and decisions["cue “walnut”"] and not decisions["typo"]
+    assert list(tmp_path.iterdir()) == [data]
+
+
+@pytest.mark.parametrize(
+    "flags", [["--keep=typo", "--keep=clause"], ["--counter=typo", "--learning-rate=1e-9"]]
+)
+def test_with_no_gain_the_mixture_is_off_and_the_status_is_1(flags, cli, sentiment, tmp_path):
+    rows = tiny.reviews(300)
+    done = cli(
+        "repair",
+        sentiment,
+        tiny.jsonl(tmp_path / "d.jsonl", rows),
+        *flags,
+        "--budget=5000",
+        "--out",
+        tmp_path / "out",
+    )
+    assert done.status == 1 and "Not repaired" in (tmp_path / "out" / "report.html").read_text()
+    assert tiny.probabilities(unshortcut.load(tmp_path / "out"), rows).equal(
+        tiny.probabilities(unshortcut.load(sentiment), rows)
+    )
+
+
+def test_a_gain_that_costs_too_much_is_given_up(sentiment, tmp_path):
+    flipped = [
+        row | {"label": "negative" if n % 2 else "positive"}
+        for n, row in enumerate(tiny.reviews(600, seed=8))
+    ]
+    sets = dict.fromkeys("abcdef", flipped)
+    result = unshortcut.repair(
+        sentiment,
+        tiny.reviews(600),
+        tmp_path / "out",
+        counter_set=sets,
+        dev=tiny.reviews(300, seed=3),
+        **FAST,
+    )
+    assert result.tried[0].gain > 20 and result.tried[0].excess > 0
+    assert accuracy(tmp_path / "out", tiny.reviews(300, seed=9)) > 85
+
+
+def test_training_rows_never_come_from_held_out_rows(nli, tmp_path, monkeypatch):
+    seen, real = {}, repairing.draw_rows
+
+    def watching(plan, *rest):
+        seen.update(plan=plan, sets=real(plan, *rest))
+        return seen["sets"]
+
+    monkeypatch.setattr(repairing, "draw_rows", watching)
+    result = unshortcut.repair(
+        nli, tiny.pairs(600), tmp_path / "out", max_loss=100, max_disagreement=100, **FAST
+    )
+    parts = seen["plan"].parts
+    held = {row.id for part in (parts.dev, parts.test) for row in part.examples}
+    assert held and not held & {
+        row.meta.get("source_id", row.id) for data in seen["sets"] for row in data.examples
+    }
+    assert result.rows.keys() >= {"anchor", "grammar", "rewrites"}
+    assert (
+        result.improved
+        and "grammar" in result.share_templates
+        and "unseen-grammar" not in result.share_templates
+    )
+    assert result.routes.sets[0] == "ordinary rows"
+
+
+def test_a_test_cut_to_the_training_patterns_is_marked():
+    tests = [
+        read(tiny.reviews(20, seed=1)).having(read(rows).examples, name)
+        for name, rows in (
+            ("same", tiny.reviews(20, seed=1)),
+            ("other", [{"text": "so very odd", "label": "x"}]),
+        )
+    ]
+    assert sharing_templates(tests, read(tiny.reviews(20)).examples) == ["same"]
+
+
+def test_qa_is_repaired_with_distractors(reader, tmp_path):
+    result = unshortcut.repair(
+        reader,
+        tiny.questions(400),
+        tmp_path / "out",
+        max_loss=100,
+        max_disagreement=100,
+        learning_rate=1e-2,
+        budget=30_000,
+    )
+    assert result.rows.keys() >= {"anchor", "data (domain)", "distractor"}
+    assert (
+        json.loads((tmp_path / "out" / "unshortcut.json").read_text())["strength"]
+        == result.strength
+    )
+
+
+def test_repair_never_imports_the_stress_tests():
+    script = "import sys, unshortcut.workflows.repair; sys.exit('unshortcut.augment.stress' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_demo_is_a_run_of_repair(cli, nli, tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "MODEL", nli)
+    monkeypatch.setattr(demo, "_BUDGET", 8000)
+    done = cli("demo", "--out", tmp_path / "out")
+    assert (
+        done.status in (0, 1)
+        and "grammar probe" in done.out
+        and (tmp_path / "out" / "report.html").is_file()
+    )

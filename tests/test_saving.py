@@ -1,0 +1,119 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import tiny
+import torch
+from safetensors.torch import load_file, save_file
+
+import unshortcut
+from unshortcut import InputError
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def model(untrained, tmp_path):
+    rows = tiny.jsonl(
+        tmp_path / "rows.jsonl",
+        [row | {"text": "confidential " + row["text"]} for row in tiny.reviews(32)],
+    )
+    unshortcut.train(untrained, rows, tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
+def test_a_model_of_every_released_format_still_opens(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    found = tiny.probabilities(
+        unshortcut.load(folder / "model", precision="float32"), list(expected)
+    )
+    torch.testing.assert_close(found, torch.tensor(list(expected.values())), atol=1e-4, rtol=0)
+
+
+def test_the_current_format_has_a_fixture():
+    from unshortcut.models.saved import FORMAT
+
+    assert (FIXTURES / f"format-{FORMAT}" / "model" / "weights.safetensors").is_file()
+
+
+def test_a_saved_or_exported_model_holds_no_text_path_or_pickle(model, tmp_path):
+    unshortcut.export(model, tmp_path / "onnx")
+    for path in (
+        p for folder in (model, tmp_path / "onnx") for p in folder.rglob("*") if p.is_file()
+    ):
+        assert path.suffix in (".json", ".safetensors", ".md", ".onnx", "")
+        for secret in ("confidential", str(tmp_path.parent), "site-packages"):
+            assert secret.encode() not in path.read_bytes(), path
+
+
+def test_a_missing_tensor_is_an_error(model):
+    for path in (model / "weights.safetensors", model / "backbone" / "model.safetensors"):
+        whole = load_file(path)
+        save_file(dict(list(whole.items())[1:]), path.with_suffix(".new"))
+        path.rename(path.with_suffix(".old"))
+        path.with_suffix(".new").rename(path)
+        with pytest.raises(InputError, match="lacks"):
+            unshortcut.load(model)
+        path.with_suffix(".old").replace(path)
+
+
+def test_another_backbone_is_an_error(model):
+    tiny.save(model / "backbone", seed=1)
+    with pytest.raises(InputError, match="another backbone"):
+        unshortcut.load(model)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "unshortcut.json",
+        "weights.safetensors",
+        "backbone/model.safetensors",
+        "backbone/config.json",
+        "backbone/tokenizer.json",
+    ],
+)
+def test_a_corrupt_file_is_a_clear_error(name, model):
+    (model / name).write_bytes((model / name).read_bytes()[:50])
+    with pytest.raises(InputError, match=r"damaged|Cannot load"):
+        unshortcut.load(model)
+
+
+def test_a_later_format_asks_for_an_upgrade(model):
+    (model / "unshortcut.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="Upgrade"):
+        unshortcut.load(model)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"problem_type": "multi_label_classification"}, {"labels": ["score"]}]
+)
+def test_what_a_softmax_would_misread_is_refused(changes, tmp_path):
+    with pytest.raises(InputError, match="only single-label"):
+        unshortcut.load(tiny.save(tmp_path, **changes))
+
+
+def test_a_peft_checkpoint_is_refused(tmp_path):
+    (tmp_path / "adapter_config.json").write_text("{}")
+    with pytest.raises(InputError, match="Merge it first"):
+        unshortcut.load(tmp_path)
+
+
+def test_pickled_code_and_remote_code_never_run(untrained, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    folder = shutil.copytree(untrained, tmp_path / "model")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(
+        json.dumps(config | {"auto_map": {"AutoConfig": "own.Config"}})
+    )
+    (folder / "model.safetensors").unlink()
+    torch.save({"weight": Touch()}, folder / "pytorch_model.bin")
+    with pytest.raises(InputError):
+        unshortcut.load(folder)
+    assert not (tmp_path / "ran").exists()

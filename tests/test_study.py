@@ -1,0 +1,87 @@
+import pytest
+import tiny
+
+import unshortcut
+from unshortcut import InputError
+
+RECIPE = """
+seeds = [0, 1]
+baseline = "base"
+columns = {{ Plain = "test", Noisy = ["typos", "test"] }}
+defaults = {{ epochs = 3, learning_rate = 0.01 }}
+[data]
+rows = "rows.jsonl"
+test = "test.jsonl"
+fit = {{ build = "split", source = "rows" }}
+dev = {{ build = "split", source = "rows", side = "dev" }}
+typos = {{ build = "typo", source = "test" }}
+[variants]
+base = {{ model = "{model}" }}
+smoa = {{ model = "base", train = ["fit"], train_head = true }}
+vote = {{ ensemble = ["base", "smoa", "tuned"] }}
+[variants.tuned]
+model = "base"
+train = ["fit"]
+dev = ["dev"]
+method = "full"
+seeds = [0]
+trials = 4
+search.learning_rate = [1e-9, 3e-3]
+"""
+
+
+@pytest.fixture
+def run(untrained, tmp_path):
+    tiny.jsonl(tmp_path / "rows.jsonl", tiny.reviews(500))
+    tiny.jsonl(tmp_path / "test.jsonl", tiny.reviews(100, seed=1))
+
+    def study(old="", new="", **options):
+        (tmp_path / "r.toml").write_text(RECIPE.format(model=untrained).replace(old, new))
+        return unshortcut.study(tmp_path / "r.toml", tmp_path, tmp_path / "out", **options)
+
+    return study
+
+
+def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
+    base, smoa, vote, tuned = run().rows
+    assert base.scores["accuracy"]["Plain"].value == pytest.approx(
+        unshortcut.evaluate(untrained, tmp_path / "test.jsonl").overall.metrics["accuracy"]
+    )
+    assert (
+        smoa.seeds == [0, 1]
+        and smoa.differences["accuracy"]["Mean"].low > 10
+        and smoa.trainable_parameters
+    )
+    assert tuned.chosen == {"learning_rate": 3e-3} and vote.scores["accuracy"]["Plain"].value > 80
+    assert "| smoa |" in (tmp_path / "out" / "study.md").read_text()
+
+    def models():
+        return {
+            path: path.stat().st_mtime_ns for path in (tmp_path / "out" / "stages").glob("model-*")
+        }
+
+    before = models()
+    run()
+    assert models() == before
+    tiny.jsonl(tmp_path / "rows.jsonl", tiny.reviews(90, seed=5))
+    run(only=["smoa"])
+    assert len(models()) == len(before) + 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('train = ["fit"], train', 'train = ["typos"], train', "selects on the test set"),
+        ('dev = ["dev"]', "", "a search needs"),
+        ("train_head", "train_hat", "Unknown options"),
+        ("rows.jsonl", "gone.jsonl", "is not a file"),
+        ('"base", "smoa"', '"base", "smoo"', "names 'smoo'"),
+        ('smoa = { model = "base"', 'smoa = { model = "smoa"', "in a circle"),
+        ("seeds = [0, 1]", "seeds = 3", "must be a list"),
+        ("[data]", "[data", "Cannot read the recipe"),
+    ],
+)
+def test_a_bad_recipe_is_refused_before_any_work(old, new, message, run, tmp_path):
+    with pytest.raises(InputError, match=message):
+        run(old, new)
+    assert not (tmp_path / "out").exists()
