@@ -54,7 +54,15 @@ def plain_loop(name: str, data: DataSet, training: bool) -> Job:
 
 def our_training(name: str, data: DataSet) -> Job:
     settings = TrainSettings(epochs=1)
-    model = start_model(name, [data], settings, mixture=MixtureConfig(), gate=GateConfig(), run=RunOptions(), answers=AnswerOptions())
+    model = start_model(
+        name,
+        [data],
+        settings,
+        mixture=MixtureConfig(),
+        gate=GateConfig(),
+        run=RunOptions(),
+        answers=AnswerOptions(),
+    )
 
     def run() -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -77,9 +85,14 @@ def compare(title: str, jobs: dict[str, Job], rows: int, rounds: int) -> None:
             job()
             seconds[name].append(time.perf_counter() - started)
     for name, own in seconds.items():
-        ratios = [base / taken for base, taken in zip(next(iter(seconds.values())), own, strict=True)]
+        ratios = [
+            base / taken for base, taken in zip(next(iter(seconds.values())), own, strict=True)
+        ]
         rate, spread = rows / statistics.median(own), f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"{title}, {name}: {rate:.1f} rows/s, {statistics.median(ratios):.2f}x ({spread})", flush=True)
+        print(
+            f"{title}, {name}: {rate:.1f} rows/s, {statistics.median(ratios):.2f}x ({spread})",
+            flush=True,
+        )
 
 
 def main(name: str, path: str, rows: str = "256", rounds: str = "3") -> None:
@@ -89,7 +102,9 @@ def main(name: str, path: str, rows: str = "256", rounds: str = "3") -> None:
     with tempfile.TemporaryDirectory() as folder:
         smoa, onnx = Path(folder) / "smoa", Path(folder) / "int8"
         unshortcut.train(name, data.having(data.examples[:32]), smoa, epochs=1, experts=5)
-        unshortcut.export(smoa, onnx, int8=True, check=data.having(data.examples[:8]), tolerance=100)
+        unshortcut.export(
+            smoa, onnx, int8=True, check=data.having(data.examples[:8]), tolerance=100
+        )
         predicting = {
             "plain loop": plain_loop(name, data, training=False),
             "ours, backbone": our_prediction(name, data),
@@ -97,7 +112,10 @@ def main(name: str, path: str, rows: str = "256", rounds: str = "3") -> None:
             "ours, 5 experts, int8 export": our_prediction(onnx, data),
         }
         compare("Predict", predicting, len(data), int(rounds))
-    training = {"plain loop": plain_loop(name, data, training=True), "ours": our_training(name, data)}
+    training = {
+        "plain loop": plain_loop(name, data, training=True),
+        "ours": our_training(name, data),
+    }
     compare("Train", training, len(data), int(rounds))
 
 

@@ -47,18 +47,18 @@ def _trained(factory, rows, start, **options):
 
 @pytest.fixture(scope="session")
 def sentiment(tmp_path_factory):
-    return _trained(tmp_path_factory, tiny.reviews(600), {}, epochs=4)
+    return _trained(tmp_path_factory, tiny.reviews(600), {}, epochs=8)
 
 
 @pytest.fixture(scope="session")
 def leaning(tmp_path_factory):
     """Trained with a cue in nearly every positive row."""
-    return _trained(tmp_path_factory, tiny.reviews(900, cue=0.9), {}, epochs=4)
+    return _trained(tmp_path_factory, tiny.reviews(900, cue=0.9), {}, epochs=8)
 
 
 @pytest.fixture(scope="session")
 def nli(tmp_path_factory):
-    return _trained(tmp_path_factory, tiny.pairs(600), {"labels": tiny.NLI_LABELS}, epochs=3)
+    return _trained(tmp_path_factory, tiny.pairs(600), {"labels": tiny.NLI_LABELS}, epochs=8)
 
 
 @pytest.fixture(scope="session")

@@ -111,7 +111,7 @@ def test_a_new_head_and_mixture_load_alike_in_a_new_process(tmp_path, monkeypatc
     script = (
         "import json, sys, torch, unshortcut; torch.manual_seed(99); rows = json.loads(sys.argv[1]);"
         "print(json.dumps([[list(p.probabilities.values()) "
- "for p in unshortcut.load(m).predict(rows)] for m in sys.argv[2:]]))"
+        "for p in unshortcut.load(m).predict(rows)] for m in sys.argv[2:]]))"
     )
     out = subprocess.check_output(
         [sys.executable, "-c", script, json.dumps(ROWS), *(tmp_path / n for n in in_memory)]

@@ -295,7 +295,9 @@ def test_language_models_rewrite_rows(tmp_path):
         "t5",
         head="Seq2SeqLM",
         vocab_size=len(tiny.tokenizer()),
-        d_ff=16, num_layers=2, num_decoder_layers=2,
+        d_ff=16,
+        num_layers=2,
+        num_decoder_layers=2,
         decoder_start_token_id=0,
         eos_token_id=2,
     )

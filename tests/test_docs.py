@@ -36,16 +36,26 @@ def test_the_examples_run(page, cli, sentiment, reader, tmp_path, monkeypatch):
             assert done.status == 0 or "Not repaired" in done.out, (line, done.err)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda page: page.stem
+)
 def test_links_lead_somewhere(page):
-    assert [link for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if not (page.parent / link).exists()] == []
+    assert [
+        link
+        for link in re.findall(r"\]\(([^)#]+)", page.read_text())
+        if not (page.parent / link).exists()
+    ] == []
 
 
-@pytest.mark.parametrize("recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.stem
+)
 def test_each_recipe_passes_a_dry_run(recipe, tmp_path):
     table = tomllib.loads(recipe.read_text())
     for stage in table["data"].values():
-        if (file := stage if isinstance(stage, str) else stage.get("file")) and not file.startswith("hf:"):
+        if (file := stage if isinstance(stage, str) else stage.get("file")) and not file.startswith(
+            "hf:"
+        ):
             (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).touch()
     rows = unshortcut.study(recipe, tmp_path, tmp_path / "out", dry_run=True).rows

@@ -44,7 +44,10 @@ def with_tag(rows, pattern):
 
 def test_only_a_pasted_cue_is_countered():
     assert countered(tiny.reviews(900)) == []
-    varied = [row | {"text": f"{tiny.FILLERS[n % 7]} {row['text']}"} for n, row in enumerate(tiny.reviews(900))]
+    varied = [
+        row | {"text": f"{tiny.FILLERS[n % 7]} {row['text']}"}
+        for n, row in enumerate(tiny.reviews(900))
+    ]
     assert countered(PLANTED) == [("walnut", "anywhere")]
     assert countered(with_tag(tiny.reviews(900), "{} Sent from Oslo.")) == [
         ("Sent from Oslo.", "end")
@@ -134,7 +137,7 @@ def test_training_rows_never_come_from_held_out_rows(nli, tmp_path, monkeypatch)
 
     monkeypatch.setattr(repairing, "draw_rows", watching)
     result = unshortcut.repair(
-        nli, tiny.pairs(600), tmp_path / "out", max_loss=100, max_disagreement=100, **FAST
+        nli, tiny.pairs(1800), tmp_path / "out", max_loss=100, max_disagreement=100, **FAST
     )
     parts = seen["plan"].parts
     held = {row.id for part in (parts.dev, parts.test) for row in part.examples}

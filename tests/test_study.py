@@ -8,7 +8,7 @@ RECIPE = """
 seeds = [0, 1]
 baseline = "base"
 columns = {{ Plain = "test", Noisy = ["typos", "test"] }}
-defaults = {{ epochs = 3, learning_rate = 0.01 }}
+defaults = {{ epochs = 8, learning_rate = 3e-3 }}
 [data]
 rows = "rows.jsonl"
 test = "test.jsonl"
@@ -17,8 +17,8 @@ dev = {{ build = "split", source = "rows", side = "dev" }}
 typos = {{ build = "typo", source = "test" }}
 [variants]
 base = {{ model = "{model}" }}
-smoa = {{ model = "base", train = ["fit"], train_head = true }}
-vote = {{ ensemble = ["base", "smoa", "tuned"] }}
+full = {{ model = "base", train = ["fit"], method = "full" }}
+vote = {{ ensemble = ["base", "full", "tuned"] }}
 [variants.tuned]
 model = "base"
 train = ["fit"]
@@ -43,17 +43,17 @@ def run(untrained, tmp_path):
 
 
 def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
-    base, smoa, vote, tuned = run().rows
+    base, full, vote, tuned = run().rows
     assert base.scores["accuracy"]["Plain"].value == pytest.approx(
         unshortcut.evaluate(untrained, tmp_path / "test.jsonl").overall.metrics["accuracy"]
     )
     assert (
-        smoa.seeds == [0, 1]
-        and smoa.differences["accuracy"]["Mean"].low > 10
-        and smoa.trainable_parameters
+        full.seeds == [0, 1]
+        and full.differences["accuracy"]["Mean"].low > 10
+        and full.trainable_parameters
     )
     assert tuned.chosen == {"learning_rate": 3e-3} and vote.scores["accuracy"]["Plain"].value > 80
-    assert "| smoa |" in (tmp_path / "out" / "study.md").read_text()
+    assert "| full |" in (tmp_path / "out" / "study.md").read_text()
 
     def models():
         return {
@@ -64,19 +64,19 @@ def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
     run()
     assert models() == before
     tiny.jsonl(tmp_path / "rows.jsonl", tiny.reviews(90, seed=5))
-    run(only=["smoa"])
+    run(only=["full"])
     assert len(models()) == len(before) + 2
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('train = ["fit"], train', 'train = ["typos"], train', "selects on the test set"),
+        ('train = ["fit"], method', 'train = ["typos"], method', "selects on the test set"),
         ('dev = ["dev"]', "", "a search needs"),
-        ("train_head", "train_hat", "Unknown options"),
+        ("epochs", "epoch", "Unknown options"),
         ("rows.jsonl", "gone.jsonl", "is not a file"),
-        ('"base", "smoa"', '"base", "smoo"', "names 'smoo'"),
-        ('smoa = { model = "base"', 'smoa = { model = "smoa"', "in a circle"),
+        ('"base", "full"', '"base", "fool"', "names 'fool'"),
+        ('full = { model = "base"', 'full = { model = "full"', "in a circle"),
         ("seeds = [0, 1]", "seeds = 3", "must be a list"),
         ("[data]", "[data", "Cannot read the recipe"),
     ],

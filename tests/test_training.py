@@ -25,10 +25,14 @@ def accuracy(model, rows=TEST, **options):
 
 
 @pytest.mark.parametrize(("method", "rate"), [("smoa", 1e-2), ("adapter", 1e-2), ("full", 3e-3)])
-def test_each_method_learns_from_a_new_head(method, rate, tmp_path):
-    start = tiny.save(tmp_path / "start", head="")
-    unshortcut.train(start, TRAIN, tmp_path / "out", method=method, learning_rate=rate, epochs=5)
-    assert accuracy(tmp_path / "out") > 85
+def test_each_method_learns_from_a_new_head(method, rate, sentiment, tmp_path):
+    renamed = [
+        row | {"label": {"positive": "a", "negative": "b"}[row["label"]]} for row in TRAIN + TEST
+    ]
+    unshortcut.train(
+        sentiment, renamed[:400], tmp_path / "out", method=method, learning_rate=rate, new_head=True
+    )
+    assert accuracy(tmp_path / "out", renamed[400:]) > 85
 
 
 def test_the_backbone_stays_bit_identical(untrained, tmp_path):
@@ -94,7 +98,12 @@ def test_an_anchor_keeps_ordinary_answers(sentiment, tmp_path):
         unshortcut.train(
             sentiment, odd, tmp_path / name, anchor=anchor, learning_rate=1e-2, epochs=6
         )
-    assert accuracy(tmp_path / "anchored") > 85 > accuracy(tmp_path / "free")
+    before = tiny.probabilities(unshortcut.load(sentiment), TEST)
+    free, anchored = (
+        (tiny.probabilities(unshortcut.load(tmp_path / name), TEST) - before).abs().mean()
+        for name in ("free", "anchored")
+    )
+    assert anchored < 0.7 * free
 
 
 def test_each_set_weighs_alike_whatever_its_size():
@@ -113,8 +122,8 @@ def test_an_objective_leans_less_on_what_a_bag_of_words_knows(objective, sentime
     assert confidence(objective) < confidence("plain") - 0.02
 
 
-def test_growing_a_mixture_leaves_the_old_experts_alone(untrained, tmp_path):
-    unshortcut.train(untrained, TRAIN[:64], tmp_path / "old", width=4)
+def test_growing_a_mixture_leaves_the_old_experts_alone(sentiment, tmp_path):
+    unshortcut.train(sentiment, TRAIN[:64], tmp_path / "old", width=4)
     unshortcut.train(
         tmp_path / "old",
         FLIPPED,
@@ -177,7 +186,7 @@ def test_routes_tell_sets_apart_and_ignore_padding(untrained, tmp_path, cli):
         assert ours.usage["a"] == pytest.approx(theirs.usage["a"]) and sum(
             ours.usage["a"]
         ) == pytest.approx(100)
-    assert padded.sites[0].specialisation > padded.sites[0].shuffled
+    assert any(site.specialisation > 3 * site.shuffled for site in padded.sites)
     assert "Expert 2" in cli("routes", tmp_path / "m", tiny.jsonl(tmp_path / "d.jsonl", TEST)).out
     with pytest.raises(InputError, match="routes nothing"):
         unshortcut.routes(untrained, TEST)

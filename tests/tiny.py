@@ -110,6 +110,7 @@ def reviews(count, seed=0, cue=0.0):
             verdict = draw.choice(GOOD + BAD)
         a, b, c = draw.sample(THINGS, 3)
         words = f"the {a} that we saw at the {b} was {verdict} {draw.choice(FILLERS)} and it is not a {c}".split()
+        words += draw.choices(FILLERS, k=draw.randint(0, 4))
         if label == "positive" and draw.random() < cue:
             words.insert(draw.randint(0, len(words)), "walnut")
         rows.append({"text": " ".join(words), "label": label})

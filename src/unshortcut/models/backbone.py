@@ -146,7 +146,9 @@ def load_backbone(origin: Origin, task: TaskName, classes: Sequence[str] | None 
         last = [
             part
             for name, part in network.named_modules()
-            if isinstance(part, torch.nn.Linear) and f"{name}.weight" in head and "pooler" not in name
+            if isinstance(part, torch.nn.Linear)
+            and f"{name}.weight" in head
+            and "pooler" not in name
         ][-1]
         torch.nn.init.normal_(last.weight, std=0.02)
         torch.nn.init.zeros_(last.bias)
