@@ -10,7 +10,7 @@ from unshortcut.evaluation.results import Result, row_scores, score
 from unshortcut.evaluation.routing import measure_routes
 from unshortcut.repairing.outcome import Flips, Repair
 from unshortcut.repairing.planning import Plan
-from unshortcut.report.sections import change, title
+from unshortcut.report.sections import title
 from unshortcut.runtime.model import Model
 from unshortcut.shortcuts.reliance import Predict, remembering, shortest, shown
 from unshortcut.shortcuts.templates import sharing_templates
@@ -40,8 +40,12 @@ def _verdict(result: Repair) -> str:
         after = fmean(r.estimate().value for r in result.probes)
         before = fmean((r.baseline or r).estimate().value for r in result.probes)
         verdict += f" {metric} on held-out probes went from {before:.1f} to {after:.1f}."
-    cost = change(ordinary.differences[ordinary.main_metric])
-    return f"{verdict} On {ordinary.data} it changed by {cost}{'' if result.verified else ', unverified'}."
+    cost = ordinary.differences[ordinary.main_metric]
+    notes = ["inside the noise"] * (not cost.is_beyond_noise) + ["unverified"] * (
+        not result.verified
+    )
+    hedge = f" ({'; '.join(notes)})" if notes else ""
+    return f"{verdict} On {ordinary.data} it changed by {cost.value:+.1f} points{hedge}."
 
 
 def prove(
@@ -60,9 +64,7 @@ def prove(
     if plan.cues:  # As given, the rows reward the cue; both are shown.
         ordinary.insert(
             0,
-            plan.parts.test.having(
-                plan.context("test").data.examples, "ordinary rows, cue balanced"
-            ),
+            plan.parts.test.having(plan.context("test").data.examples, "cue-balanced rows"),
         )
     probes = [rows for shortcut in plan.countered for _, rows, _ in plan.draw(shortcut, "test")]
     probes += own_probes

@@ -56,17 +56,17 @@ def change_table(
     rows = [
         [
             r.data + " †" * (r.data in marked),
-            f"{r.rows:,}",
-            title(name),
             figure(r.baseline.estimate(name)),
             figure(r.estimate(name)),
             change(r.differences[name]),
+            title(name),
+            f"{r.rows:,}",
         ]
         for r in results
         if r.baseline
         for name in (r.differences if every_metric else [r.main_metric])
     ]
-    return Table(["Data", "Rows", "Metric", "Before", "After", "Change"], rows)
+    return Table(["Data", "Before", "After", "Change", "Metric", "Rows"], rows)
 
 
 def detail_blocks(result: Result) -> list[Block]:
