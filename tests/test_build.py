@@ -12,11 +12,14 @@ import unshortcut
 from unshortcut import InputError
 from unshortcut.augment import eda, lexicon
 from unshortcut.augment.context import Context
+from unshortcut.augment.cues import Cue
 from unshortcut.augment.generators import GENERATORS, generated
 from unshortcut.augment.synonyms import synonyms
 from unshortcut.augment.words import plain_words
 from unshortcut.data.example import Answer, DataSet, Example
+from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import read
+from unshortcut.data.splitting import without_leaks
 
 QA_EDITS = [name for name, generator in GENERATORS.items() if "qa" in generator.relations]
 PIECES = ["the", "film", "Anna", "U.S.", "3.14", "Oslo.", "中文", "!", "fine,"]
@@ -160,11 +163,8 @@ def test_rewrites_and_their_labels(kind, text, rewritten, label):
     made = unshortcut.build(
         kind, [{"id": "r", "premise": text, "hypothesis": text, "label": "entailment"}]
     ).data.examples[0]
-    assert (set(made.texts), made.label, made.meta) == (
-        {text, rewritten},
-        label,
-        {"source_id": "r", "generator": kind},
-    )
+    assert (set(made.texts), made.label) == ({text, rewritten}, label)
+    assert (made.meta["source_id"], made.meta["generator"]) == ("r", kind)
 
 
 def test_the_grammar_is_balanced_and_overlap_tells_nothing():
@@ -303,3 +303,34 @@ def test_language_models_rewrite_rows(tmp_path):
     )
     made = unshortcut.build("paraphrase", rows, model=str(writer)).data.examples
     assert made and all(row.label == rows[int(row.meta["source_id"])]["label"] for row in made)
+
+
+def test_a_built_file_reads_with_the_flags_that_made_it(tmp_path):
+    rows = [{"Betreff": "kaputt seit gestern", "Art": n, "gold_label": "x"} for n in (1, 2, 3)]
+    flags = {"text": "Betreff", "label": "Art", "label_names": "1=0,2=1,3=-1"}
+    unshortcut.build("typo", rows, tmp_path / "o.jsonl", **flags)
+    assert [row.label for row in read(tmp_path / "o.jsonl", ReadOptions(**flags)).examples] == [
+        "0",
+        "1",
+        "-1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("word", "text", "left"),
+    [
+        ("тест", "тест аттестат", "аттестат"),
+        ("été", "la société été", "la société"),
+        ("好", "很好看", "很看"),
+    ],
+)
+def test_a_cue_is_never_cut_out_of_another_word(word, text, left):
+    assert Cue(word).removed(Example("", text)).text == left
+
+
+def test_a_generated_copy_of_a_held_out_row_is_a_leak(tmp_path):
+    rows = tiny.reviews(40)
+    unshortcut.build("typo", rows, tmp_path / "typos.jsonl")
+    twice = unshortcut.build("delete", tmp_path / "typos.jsonl").data
+    assert len(twice) > 30 and len(without_leaks(twice, [read(rows)])) == 0
+    assert len(without_leaks(read(rows), [twice])) == 40 - len(twice)

@@ -162,3 +162,34 @@ def test_predict_keeps_every_row_in_order(cli, sentiment, tmp_path):
             == row["probabilities"][row["label"]]
             == pytest.approx(model.predict([text])[0].score, abs=1e-5)
         )
+
+
+def test_a_class_that_only_starts_with_not_is_a_class_like_any(tmp_path):
+    assert scored(tmp_path, ["not_received", "billing"], ["billing"] * 2).metrics["accuracy"] == 50
+    model = tiny.save(tmp_path / "m", labels=["received", "not_received", "billing"])
+    rows = [{"text": "fine", "label": label} for label in ("received", "not_received", "billing")]
+    assert unshortcut.evaluate(model, rows).overall.metrics["accuracy"] == pytest.approx(100 / 3)
+
+
+@pytest.mark.parametrize("column", ["predicted_label", "pred", "y_pred", "Prediction"])
+def test_the_gold_column_of_a_predictions_file_is_not_the_prediction(column, tmp_path):
+    assert (
+        scored(tmp_path, "ab", [{"label": y, column: "a"} for y in "ab"]).metrics["accuracy"] == 50
+    )
+    with pytest.raises(InputError, match="may hold the predictions"):
+        scored(tmp_path, "ab", [{"label": y, "bert_pred_v2": "a"} for y in "ab"])
+
+
+@pytest.mark.parametrize(
+    ("outputs", "labels", "message"),
+    [
+        ("LABEL_0 LABEL_1 LABEL_2", "1 2", "count from 1"),
+        ("-1 0 1", "0 1 -1", "one of the model's classes"),
+    ],
+)
+def test_doubtful_numbers_are_refused(outputs, labels, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        unshortcut.evaluate(
+            tiny.save(tmp_path, labels=outputs.split()),
+            [{"text": "a", "label": y} for y in labels.split()],
+        )

@@ -60,6 +60,7 @@ SAVED = {
     "utf16.txt": table(delimiter="\t").encode("utf-16"),
     "windows.csv": table(lineterminator="\r\n").encode("cp1252"),
     "title.csv": ("Reviews of March\n\n" + table()).encode(),
+    "bracket.csv": ("[Export 2026]\n" + table()).encode(),
     "sep.csv": ("sep=;\n" + table(delimiter=";")).encode(),
     "empty_rows.csv": table([ROWS[0], ("", ""), (), *ROWS[1:], ("", "")]).encode(),
     "header_case.csv": table(header=(" TEXT", "Label ")).encode(),
@@ -139,6 +140,7 @@ def test_bare_quotes_in_a_tsv_swallow_no_row(saved):
         ("a b - a", "a b a", 1),
         ("0 1 -1 1", "0 1 1", 1),
         ("-1 1 1", "-1 1 1", 0),
+        ("-2 -1 0 1", "-2 -1 0 1", 0),
         ("1.0 0.0 1", "1 0 1", 0),
         ("NA None", "NA None", 0),
     ],
@@ -152,6 +154,27 @@ def test_flags_name_other_columns_and_labels(saved):
     options = ReadOptions(text="left", pair="right", label="y", label_names="0=no,1=yes")
     (example,) = read(saved("Left,Right,Y,genre\na,b,1,news\n"), options).examples
     assert (example.texts, example.label, example.meta) == (("a", "b"), "yes", {"genre": "news"})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Proszę o pomoc, paczka nie dotarła i chcę zwrócić pieniądze"),
+        ("cp1254", "Siparişim hâlâ gelmedi, lütfen yardımcı olur musunuz, teşekkürler"),
+        ("cp1253", "Η παραγγελία μου δεν έφτασε ακόμα, παρακαλώ βοηθήστε με"),
+        ("cp1251", "Мой заказ до сих пор не пришёл, помогите пожалуйста"),
+        ("cp932", "注文した商品がまだ届いていません。確認してください"),
+        ("cp949", "주문한 상품이 아직 도착하지 않았습니다 확인해 주세요"),
+        ("gb18030", "我订购的商品还没有收到，请帮我查一下"),
+    ],
+)
+def test_windows_code_pages(encoding, text, saved):
+    assert read(saved(table([(text, "a")] * 5).encode(encoding))).examples[0].text == text
+
+
+def test_a_data_row_is_not_taken_for_the_header(saved):
+    with pytest.raises(InputError, match=r"no text column among \['Betreff', 'Typ'\]"):
+        read(saved("Betreff,Typ\nAbsturz,bug\nWie geht das,question\nNoch eins,bug\n"))
 
 
 def test_python_bytes_literals_are_decoded(saved):

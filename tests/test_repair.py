@@ -76,7 +76,11 @@ def test_a_planted_cue_is_trained_out(leaning, tmp_path):
     assert accuracy(leaning, MISLEADING) < 60
     assert accuracy(tmp_path / "out", MISLEADING) == result.tests[0].metrics["accuracy"] > 85
     page = (tmp_path / "out" / "report.html").read_text()
-    assert page.index("Repaired.") < page.index("walnut") and "unverified" in page
+    assert (
+        page.index("Repaired.") < page.index("walnut")
+        and "unverified" in page
+        and "On rows as given" in page
+    )
     assert "that we saw" not in (tmp_path / "out" / "repair.json").read_text()
 
 
@@ -103,6 +107,9 @@ def test_with_no_gain_the_mixture_is_off_and_the_status_is_1(flags, cli, sentime
         "--budget=5000",
         "--out",
         tmp_path / "out",
+    )
+    assert (
+        cli("train", tmp_path / "out", tmp_path / "d.jsonl", "--out", tmp_path / "on").status == 0
     )
     assert done.status == 1 and "Not repaired" in (tmp_path / "out" / "report.html").read_text()
     assert tiny.probabilities(unshortcut.load(tmp_path / "out"), rows).equal(
@@ -137,13 +144,17 @@ def test_training_rows_never_come_from_held_out_rows(nli, tmp_path, monkeypatch)
 
     monkeypatch.setattr(repairing, "draw_rows", watching)
     result = unshortcut.repair(
-        nli, tiny.pairs(1800), tmp_path / "out", max_loss=100, max_disagreement=100, **FAST
+        nli,
+        tiny.pairs(1800),
+        tmp_path / "out",
+        counter_set=unshortcut.build("typo", tiny.pairs(900)).data,
+        max_loss=100,
+        max_disagreement=100,
+        **FAST,
     )
     parts = seen["plan"].parts
-    held = {row.id for part in (parts.dev, parts.test) for row in part.examples}
-    assert held and not held & {
-        row.meta.get("source_id", row.id) for data in seen["sets"] for row in data.examples
-    }
+    held = {row.key for part in (parts.dev, parts.test) for row in part.examples}
+    assert held and not held & {row.source_key for data in seen["sets"] for row in data.examples}
     assert result.rows.keys() >= {"anchor", "grammar", "rewrites"}
     assert (
         result.improved

@@ -190,3 +190,10 @@ def test_routes_tell_sets_apart_and_ignore_padding(untrained, tmp_path, cli):
     assert "Expert 2" in cli("routes", tmp_path / "m", tiny.jsonl(tmp_path / "d.jsonl", TEST)).out
     with pytest.raises(InputError, match="routes nothing"):
         unshortcut.routes(untrained, TEST)
+
+
+def test_dev_rows_never_anchor(sentiment, tmp_path):
+    rows = unshortcut.train(
+        sentiment, TRAIN[:100], tmp_path / "out", anchor=TRAIN[:100], dev_share=0.2
+    ).rows
+    assert rows == {"data": 80, "data (anchor)": 80}

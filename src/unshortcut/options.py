@@ -1,6 +1,7 @@
 """Keyword options: the dataclasses that hold them serve the CLI, the API and recipes alike."""
 
 import dataclasses
+import os
 import typing
 from typing import Any, Literal
 
@@ -17,6 +18,11 @@ def split_options(options: dict[str, Any], *groups: type) -> list[Any]:
     known = set().union(*names)
     if unknown := sorted(set(options) - known):
         raise InputError(f"Unknown options {unknown}. Known: {', '.join(sorted(known))}.")
+    for group in groups:
+        for name, hint in typing.get_type_hints(group).items():
+            is_text = hint in (str, str | None)
+            if is_text and not isinstance(options.get(name), str | os.PathLike | None):
+                raise InputError(f"{flag(name)} is {options[name]!r}; write it as one text.")
     return [
         group(**{name: options[name] for name in own & set(options)})
         for group, own in zip(groups, names, strict=True)

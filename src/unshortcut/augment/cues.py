@@ -7,7 +7,7 @@ from typing import Literal
 
 from unshortcut.augment.context import Context
 from unshortcut.augment.words import sentence_starts
-from unshortcut.data.example import Example
+from unshortcut.data.example import FIRST_UNSPACED_SCRIPT, Example
 
 Placement = Literal["start", "end", "sentence", "anywhere"]
 
@@ -23,7 +23,7 @@ class Cue:
     def pattern(self) -> re.Pattern[str]:
         body = r"\s+".join(map(re.escape, self.text.split()))
         before, after = (
-            r"\b" if edge.isascii() and edge.isalnum() else ""
+            r"\b" if edge.isalnum() and edge < FIRST_UNSPACED_SCRIPT else ""
             for edge in (self.text[0], self.text[-1])
         )
         return re.compile(f"{before}{body}{after} ?", re.IGNORECASE)

@@ -53,7 +53,7 @@ def typo(example: Example, context: Context) -> list[Example]:
     words = [
         w
         for w in re.finditer(r"\b[^\W\d_]{4,20}\b", text)
-        if w[0].islower() and not is_negation(w[0])
+        if w[0] == w[0].lower() and not is_negation(w[0])
     ]
     chosen = context.random.sample(words, min(len(words), 1 + len(text.split()) // 30))
     for word in sorted(chosen, key=lambda word: -word.start()):

@@ -61,7 +61,7 @@ def find_column(names: Sequence[str], wanted: str, where: str) -> str:
     return matches[0]
 
 
-def find_columns(names: Sequence[str], options: ReadOptions, where: str) -> Columns:
+def find_columns(names: Sequence[str], options: ReadOptions, where: str, labelled: bool) -> Columns:
     keys = {column_key(name) for name in names}
 
     def choose(option: str, sure: Sequence[str], likely: Sequence[str] = ()) -> str | None:
@@ -69,7 +69,7 @@ def find_columns(names: Sequence[str], options: ReadOptions, where: str) -> Colu
             return find_column(names, given, where)
         found = [key for key in sure if key in keys][:1] or [key for key in likely if key in keys]
         matches = [name for name in names if column_key(name) in found]
-        if len(matches) > 1:
+        if len(matches) > 1 and (labelled or option in ("text", "pair")):
             raise InputError(f"{where}: any of {matches} could be the {option}. Pass --{option}.")
         return matches[0] if matches else None
 

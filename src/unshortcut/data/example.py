@@ -5,7 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import xxhash
+
 TaskName = Literal["classification", "qa"]
+FIRST_UNSPACED_SCRIPT = "\u0e00"  # From Thai on, letters side by side need not be one word.
+
+
+def text_key(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +45,25 @@ class Example:
     def context(self) -> str:
         return self.pair or ""
 
+    @property
+    def key(self) -> str:
+        """Equal for repeats of a row, whatever their case, spacing or order; for QA, by passage."""
+        texts = self.texts if self.answers is None else (self.context,)
+        return xxhash.xxh3_64_hexdigest("\n".join(sorted(map(text_key, texts))).encode())
+
+    @property
+    def source_key(self) -> str:
+        """The key of the row that this one was generated from, through any number of steps."""
+        return str(self.meta.get("source_key") or self.key)
+
     def derive(self, generator: str, **changes: Any) -> "Example":
         """A generated row that records its source row and its generator."""
-        meta = {**self.meta, "source_id": self.id, "generator": generator}
+        meta = {
+            **self.meta,
+            "source_id": self.id,
+            "source_key": self.source_key,
+            "generator": generator,
+        }
         return replace(self, id=f"{self.id}:{generator}", meta=meta, **changes)
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -18,11 +19,13 @@ from xopen import xopen
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.tables import Record, delimited_records, sheet_records
 from unshortcut.errors import InputError
+from unshortcut.progress import log
 
 MAX_LINE_CHARACTERS = 2**28
 _MAX_EXPANSION = 200
 _ALWAYS_ALLOWED_BYTES = 2**28
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251", "gb18030"]
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-32 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256".split()
+_ENCODINGS += "cp932 cp949 gb18030 big5hkscs".split()
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -148,15 +151,28 @@ def file_records(path: Path, options: ReadOptions) -> Iterator[Record]:
         raise InputError(f"Cannot read {path}: {error}.") from error
 
 
+def _likeliest_encoding(head: bytes) -> str | None:
+    guesses = chardet.detect_all(head, ignore_threshold=True, include_encodings=_ENCODINGS)
+    # A few accents fit several code pages, and the Western one is by far the commonest.
+    best = max(
+        guesses, key=lambda g: g["confidence"] * (1.3 if g["encoding"] == "Windows-1252" else 1)
+    )
+    return best["encoding"]
+
+
 def _text_records(path: Path, head: bytes, options: ReadOptions) -> Iterator[Record]:
-    encoding = options.encoding or chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
+    encoding = options.encoding or _likeliest_encoding(head)
     if encoding is None:
         raise InputError(f"{path} is not text. Use JSON Lines, JSON, CSV, TSV, Parquet or xlsx.")
+    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
+        log.warning(
+            f"{path.name} is not UTF-8. Reading it as {encoding}; --encoding overrides that."
+        )
     try:
         opening = head.decode(encoding, "ignore").lstrip("\ufeff \t\r\n")
     except LookupError as error:
         raise InputError(f"--encoding: {error}.") from error
-    if opening.startswith(("{", "[")):
+    if re.match(r'[{]|\[\s*([\[{"\]]|$)', opening):
         yield from _objects(_json_values(path, encoding), path)
     elif opening:
         yield from delimited_records(partial(_lines, path, encoding), options, str(path))

@@ -8,6 +8,7 @@ from functools import lru_cache
 from unshortcut.errors import InputError
 
 UNLABELLED = "-"
+MINUS_ONE = "the label -1 (if it is a class: --label-names=-1=-1)"
 _SYNONYMS = {
     "entail": "entailment", "entails": "entailment", "entailed": "entailment",
     "contradicts": "contradiction", "contradictory": "contradiction",
@@ -49,7 +50,8 @@ def final_names(counts: Counter[str], renames: dict[str, str], where: str) -> di
     """Map each label as written to its name in the set, or to `UNLABELLED`."""
     named = {label: renames.get(label_key(label), label) for label, _ in counts.most_common()}
     others = set(counts) - {"-1", UNLABELLED}
-    if "-1" in counts and "-1" not in renames and others != {"1"}:
+    on_a_scale = others == {"1"} or any(re.fullmatch(r"-\d+", label) for label in others)
+    if "-1" in counts and "-1" not in renames and not on_a_scale:
         if others == {"0", "1"} and counts["-1"] >= max(20, min(counts["0"], counts["1"]) / 2):
             raise InputError(
                 f"{where}: -1 labels {counts['-1']} rows beside 0 and 1, so it may be a class or "
@@ -73,10 +75,10 @@ class LabelScheme:
     """A model's output names, and which of them each label in the data accepts."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.names = list(names)
+        self.names = tuple(names)
         self._index = {label_key(name): index for index, name in enumerate(names)}
         if len(self._index) < len(names):
-            raise InputError(f"The model's labels {self.names} repeat. Pass --model-labels.")
+            raise InputError(f"The model's labels {list(names)} repeat. Pass --model-labels.")
 
     def accepted(self, label: str) -> tuple[int, ...]:
         key, index = label_key(label), self._index
@@ -88,7 +90,7 @@ class LabelScheme:
         if key in ("neutral", "contradiction") and index.keys() == {"entailment", "non_entailment"}:
             return (index["non_entailment"],)
         raise InputError(
-            f"The data's label {label!r} is not among the model's {self.names}. "
+            f"The data's label {label!r} is not among the model's {list(self.names)}. "
             + self._remedy(label)
         )
 
@@ -99,6 +101,12 @@ class LabelScheme:
                 self.accepted(label)
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
+        numbers = [label for label in labels if f"label_{label}" in self._index]
+        if len(numbers) > 1 and "0" not in numbers:
+            raise InputError(
+                f"{where} has no label 0, so its labels may count from 1, and the model's from 0. "
+                f"Say which is which, as in --label-names {numbers[0]}=LABEL_0,..."
+            )
 
     def _remedy(self, label: str) -> str:
         if all(map(is_nameless, self.names)):

@@ -1,7 +1,8 @@
 """A prediction of either task, and reading those of any system from a file."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from unshortcut.data.options import ReadOptions
 from unshortcut.data.writing import unescape_cell
 from unshortcut.errors import InputError
 
-_VALUE_COLUMNS = ("predicted", "prediction", "predictiontext", "label", "answer")
+_PREDICTED = re.compile(r"y?pred(icted|ictions?|s)?(label|class|answer|text)?|(label|class)pred\w*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,8 @@ class Prediction:
     candidates: tuple[Span, ...] = ()
     """The best distinct answers, where more than one was asked for."""
     truncated: bool = False
+    outputs: tuple[str, ...] = ()
+    """Every label that the system can give."""
 
     @property
     def value(self) -> str:
@@ -56,15 +59,27 @@ class Prediction:
         return {"id": self.id} | record | ({"truncated": True} if self.truncated else {})
 
 
+def _value_column(keys: Sequence[str], path: Path) -> str | None:
+    """Beside a column of predictions, `label` holds the gold labels."""
+    named = [key for key in keys if _PREDICTED.fullmatch(key)]
+    likely = named or [key for key in keys if "pred" in key]
+    if likely and len(named) != 1:
+        raise InputError(f"{path}: {likely} may hold the predictions. Name one column predicted.")
+    return next((key for key in (*named, "label", "answer") if key in keys), None)
+
+
 def _file_predictions(path: Path, is_qa: bool, options: ReadOptions) -> list[Prediction]:
     records = list(file_records(path, ReadOptions(encoding=options.encoding)))
-    if len(records) == 1 and not set(map(column_key, records[0][1])) & set(_VALUE_COLUMNS):
+    if len(records) == 1 and not any(
+        key in ("label", "answer") or _PREDICTED.fullmatch(key)
+        for key in map(column_key, records[0][1])
+    ):
         records = [(1, {"id": k, "predicted": v}) for k, v in records[0][1].items()]
     renames = parse_label_names(options.label_names)
     predictions = []
     for number, raw in records:
         record = {column_key(name): value for name, value in raw.items()}
-        column = next((name for name in _VALUE_COLUMNS if name in record), None)
+        column = _value_column(list(record), path)
         if column is None:
             raise InputError(f"{path}, row {number}: no label, answer or predicted in {list(raw)}.")
         identifier = unescape_cell(str(record.get("id", "")).strip())
@@ -97,5 +112,8 @@ def read_predictions(
         if missing := [identifier for identifier in ids if identifier not in by_id]:
             raise InputError(f"{path} lacks {len(missing):,} ids, such as {missing[0]!r}.")
         ordered = [by_id[identifier] for identifier in ids]
-    remaining = iter(ordered)
+    # A file does not list its system's labels: those it uses, and the data's plain ones, stand in.
+    plain = (y for data in sets for y in data.labels if not label_key(y).startswith("non_"))
+    outputs = tuple(sorted({*plain, *(p.label for p in found if p.label)}))
+    remaining = (replace(prediction, outputs=outputs) for prediction in ordered)
     return [[next(remaining) for _ in data.examples] for data in sets]

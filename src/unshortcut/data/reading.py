@@ -14,7 +14,13 @@ from unshortcut.data.answers import flatten, read_answers
 from unshortcut.data.columns import Columns, find_columns
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.files import file_records, hub_records, memory_records
-from unshortcut.data.labels import UNLABELLED, clean_label, final_names, parse_label_names
+from unshortcut.data.labels import (
+    MINUS_ONE,
+    UNLABELLED,
+    clean_label,
+    final_names,
+    parse_label_names,
+)
 from unshortcut.data.options import ReadOptions
 from unshortcut.errors import InputError
 from unshortcut.progress import log
@@ -22,6 +28,8 @@ from unshortcut.progress import log
 Data = Any
 """A path or `hf:` spec (either may be `NAME=...`), a list of rows, a data frame or a `Dataset`."""
 
+BUILT_WITH = "built_with_label_names"
+"""Marks the rows that `build` wrote, and holds the --label-names that it applied."""
 MAX_TEXT_CHARACTERS = 1_000_000
 _EXTENSIONS = re.compile(r"(\.[A-Za-z]\w{0,7})+$")
 _BYTES_LITERAL = re.compile(r"b'(?:[^'\\]|\\.)*'|b\"(?:[^\"\\]|\\.)*\"")
@@ -55,7 +63,7 @@ def _text(value: Any) -> str:
 class RowStream:
     """Every row of a source in order, labelled or not, without holding them in memory."""
 
-    def __init__(self, source: Data, options: ReadOptions) -> None:
+    def __init__(self, source: Data, options: ReadOptions, labelled: bool = False) -> None:
         if isinstance(source, str | os.PathLike):
             self.name, self.where = split_name(source)
             is_hub = self.where.startswith("hf:")
@@ -67,13 +75,26 @@ class RowStream:
         if not top:
             raise InputError(f"{self.where} has no rows.")
         self.names = list(dict.fromkeys(name for _, record in top for name in record))
-        self.columns: Columns = find_columns(self.names, options, self.where)
+        self.built_with = top[0][1].get(BUILT_WITH)
+        if self.built_with is not None:  # `build` has given these their usual names.
+            is_qa = "answers" in self.names
+            options = replace(
+                options, label=None if is_qa else "label", answer="answers" if is_qa else None
+            )
+        self.columns: Columns = find_columns(self.names, options, self.where, labelled)
         self.notes: Counter[str] = Counter()
         self._records = chain(top, records)
 
     def __iter__(self) -> Iterator[Example]:
         columns = self.columns
-        used = {*columns.fields, columns.label, columns.answer, columns.id, "detected_answers"}
+        used = {
+            *columns.fields,
+            columns.label,
+            columns.answer,
+            columns.id,
+            "detected_answers",
+            BUILT_WITH,
+        }
         for index, (number, record) in enumerate(self._records):
             try:
                 yield self._example(index, record, used)
@@ -109,19 +130,22 @@ def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = T
     if isinstance(source, DataSet):
         return source
     options = options or ReadOptions()
-    stream = RowStream(source, options)
+    stream = RowStream(source, options, labelled)
     columns, where = stream.columns, stream.where
     if labelled and not (columns.label or columns.answer):
         wanted = "answer" if columns.task == "qa" else "label"
         raise InputError(f"{where}: no {wanted} column among {stream.names}. Pass --{wanted}.")
     rows = list(stream)
     counts = Counter(row.label for row in rows if row.label is not None)
-    names = final_names(counts, parse_label_names(options.label_names), where)
+    renames = parse_label_names(options.label_names)
+    if stream.built_with is not None:  # Its labels are all real, and are never renamed twice.
+        renames = {"-1": "-1"} | ({} if stream.built_with == options.label_names else renames)
+    names = final_names(counts, renames, where)
     examples, skipped = [], Counter[str]()
     for row in rows:
         label = None if row.label is None or names[row.label] == UNLABELLED else names[row.label]
         if labelled and label is None and row.answers is None:
-            skipped["no label"] += 1
+            skipped[MINUS_ONE if row.label == "-1" else "no label"] += 1
         elif not any(map(str.strip, row.texts)):
             skipped["no text"] += 1
         else:

@@ -7,20 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from unshortcut.data.example import DataSet, Example
+from unshortcut.data.example import DataSet, Example, text_key
 from unshortcut.errors import InputError
 from unshortcut.progress import log
 
 T = TypeVar("T")
-
-
-def text_key(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
-def row_key(example: Example) -> tuple[str, ...]:
-    """Equal for repeats of a row, whatever their case, spacing or order of texts."""
-    return tuple(sorted(map(text_key, example.texts)))
 
 
 def shared_text_groups(data: DataSet) -> np.ndarray:
@@ -84,13 +75,11 @@ def balance(
 
 
 def without_leaks(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
-    """Drop the rows that also stand in `held_out`; for QA, those that share a passage."""
-
-    def key(example: Example) -> tuple[str, ...]:
-        return (text_key(example.context),) if data.task == "qa" else row_key(example)
-
-    seen = {key(example) for other in held_out for example in other.examples}
-    kept = [example for example in data.examples if key(example) not in seen] if seen else None
+    """Drop the rows that stand in `held_out`, or share their source row with one that does."""
+    seen = {
+        key for other in held_out for row in other.examples for key in (row.key, row.source_key)
+    }
+    kept = [row for row in data.examples if not {row.key, row.source_key} & seen] if seen else None
     if kept is None or len(kept) == len(data):
         return data
     leaked = Counter({"a copy in held-out data": len(data) - len(kept)})

@@ -27,6 +27,15 @@ def _header_score(cells: Sequence[Any], options: ReadOptions) -> tuple[int, int]
     return known, min(filled, 2)
 
 
+def _header_row(top: Sequence[Sequence[Any]], options: ReadOptions) -> int:
+    best = max(range(len(top)), key=lambda i: _header_score(top[i], options))
+    if _header_score(top[best], options)[0] > 1:
+        return best
+    # One known name may be a data cell, such as the label "question": a row above may be the header.
+    widths = [sum(not _is_blank(cell) for cell in cells) for cells in top]
+    return widths.index(widths[best]) if widths[best] > 1 else best
+
+
 def _records(
     rows: Iterator[tuple[int, Sequence[Any]]], where: str, advice: str = ""
 ) -> Iterator[Record]:
@@ -48,7 +57,7 @@ def _records(
 
 def sheet_records(rows: list[list[Any]], options: ReadOptions, where: str) -> Iterator[Record]:
     top = rows[:_LINES_BEFORE_HEADER]
-    start = max(range(len(top)), key=lambda i: _header_score(top[i], options))
+    start = _header_row(top, options)
     return _records(enumerate(rows[start:], start + 1), where)
 
 
@@ -77,10 +86,11 @@ def delimited_records(
 ) -> Iterator[Record]:
     """`lines` opens the file afresh: a TSV is read twice, to settle its quoting first."""
     top = list(islice(lines(), _LINES_BEFORE_HEADER))
-    start, delimiter = max(
+    _, delimiter = max(
         ((i, delimiter) for i in range(len(top)) for delimiter in _DELIMITERS),
         key=lambda found: _header_score(top[found[0]].split(found[1]), options),
     )
+    start = _header_row([line.split(delimiter) for line in top], options)
     if delimiter not in top[start] and ".csv" in where.lower():
         delimiter = ","  # A lone column, whose cells may be quoted.
     quoted = delimiter != "\t" or _quotes_are_syntax(islice(lines(), start, None))

@@ -11,7 +11,7 @@ from typing import Any
 from xopen import xopen
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.reading import split_name
+from unshortcut.data.reading import BUILT_WITH, split_name
 from unshortcut.errors import InputError
 from unshortcut.storage import replacing
 
@@ -54,8 +54,10 @@ def _record(example: Example, data: DataSet) -> dict[str, Any]:
     return record | {name: value for name, value in example.meta.items() if name not in record}
 
 
-def write_examples(data: DataSet, path: Path) -> None:
-    write_jsonl((_record(example, data) for example in data.examples), path)
+def write_examples(data: DataSet, path: Path, label_names: str | None = None) -> None:
+    write_jsonl(
+        (_record(row, data) | {BUILT_WITH: label_names or ""} for row in data.examples), path
+    )
 
 
 def escape_cell(text: str) -> str:

@@ -1,7 +1,7 @@
 """Scores for classification. Predictions are collapsed onto the data's own labels first."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,12 +14,14 @@ _CALIBRATION_BINS = 15
 
 
 @cache
-def accepts(gold: str, predicted: str) -> bool:
-    wanted, given = label_key(gold), label_key(predicted)
+def accepts(gold: str, predicted: str, outputs: tuple[str, ...]) -> bool:
+    """`non-x` means any other class only to a system that has an `x` and no `non-x` of its own."""
+    wanted, given, keys = label_key(gold), label_key(predicted), set(map(label_key, outputs))
     if given in (wanted, f"label_{wanted}"):
         return True
-    if wanted.startswith("non_"):
-        return given != wanted[4:] and not given.startswith("non_")
+    if wanted.startswith("non_") and wanted not in keys:
+        is_complement = wanted[4:] in keys | {"entailment", "contradiction"}
+        return is_complement and given != wanted[4:] and not given.startswith("non_")
     return given == "non_entailment" and wanted in ("neutral", "contradiction")
 
 
@@ -28,15 +30,16 @@ class ClassScores:
 
     def __init__(self, data: DataSet, predictions: Sequence[Prediction]) -> None:
         self.predictions = predictions
+        self.accepts = partial(accepts, outputs=predictions[0].outputs)
         self.classes = list({label_key(label): label for label in data.labels}.values())
         index = {label_key(label): i for i, label in enumerate(self.classes)}
 
         @cache
         def collapse(gold: str, predicted: str) -> int:
             """The class that a prediction counts as; one past the last if the data has none."""
-            if accepts(gold, predicted):
+            if self.accepts(gold, predicted):
                 return index[label_key(gold)]
-            fitting = (i for i, name in enumerate(self.classes) if accepts(name, predicted))
+            fitting = (i for i, name in enumerate(self.classes) if self.accepts(name, predicted))
             return index.get(label_key(predicted), next(fitting, len(self.classes)))
 
         self.outcomes = np.array(
@@ -82,7 +85,7 @@ class ClassScores:
         if prediction.probabilities is None or counted_as == len(self.classes):
             return prediction.score
         shares = prediction.probabilities.items()
-        return sum(share for name, share in shares if accepts(self.classes[counted_as], name))
+        return sum(share for name, share in shares if self.accepts(self.classes[counted_as], name))
 
     def extras(self) -> dict[str, float]:
         extras = {"worst_class_recall": min(c["recall"] for c in self.per_class().values())}

@@ -68,7 +68,7 @@ class Judge:
                 )
             )
         log.info(
-            f"At strength {strength:g}: ordinary rows {-loss:+.1f}, {disagreement:.1f}% of them changed."
+            f"At strength {strength:g}: {self.ordinary.name} {-loss:+.1f}, {disagreement:.1f}% of them changed."
         )
         return standing
 

@@ -47,7 +47,10 @@ def hold_out(
     model: Model, sets: Sequence[DataSet], dev: Sequence[DataSet], budget: int, seed: int
 ) -> Parts:
     named = [
-        s.having(replace(e, meta={"set": s.name}) for e in sample(s.examples, _MOST_ROWS, seed))
+        s.having(
+            replace(e, meta={"set": s.name, "source_key": e.source_key})
+            for e in sample(s.examples, _MOST_ROWS, seed)
+        )
         for s in sets
     ]
     rows = pool(named).numbered()

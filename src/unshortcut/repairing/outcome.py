@@ -95,7 +95,7 @@ class Repair:
                 ]
                 for s in self.tried
             ]
-            header = ["Strength", "Probes", "Ordinary rows", "Changed", "Within limits"]
+            header = ["Strength", "Probes", "Other rows", "Changed", "Within limits"]
             blocks += [Heading("Strengths tried on dev rows"), Table(header, rows)]
         return blocks if self.rows else []
 

@@ -46,7 +46,8 @@ class Plan:
         context = Context(data, self.labels, side, self.seed + turn, shuffled=True)
         for word in () if as_given else self.cues:
             context.data = data.having(
-                [word.verdict.cue.balanced(row, context) for row in context.data.examples]
+                [word.verdict.cue.balanced(row, context) for row in context.data.examples],
+                "cue-balanced rows",
             )
         return context
 
@@ -106,11 +107,11 @@ def make_plan(
     )
     if both := set(options.keep) & set(options.counter):
         raise InputError(f"{min(both)!r} is named by both --keep and --counter.")
-    for word in counter:
+    for word in counter + keep:
         sides = range(len(parts.train.fields) if parts.train.task != "qa" else 0)
         if not any(any(map(Cue(word, side).is_in, parts.train.examples)) for side in sides):
             raise InputError(
-                f"--counter {word!r} is no word of a classifier's data, and none of {sorted(names)}."
+                f"{word!r} is no word of a classifier's data, and none of {sorted(names)}."
             )
     plan = Plan(parts, parts.train.labels, options.seed, measure_all(parts.train, shortcuts))
     words = [] if "lexical" in options.keep else plan.ties.get("lexical", [])

@@ -45,7 +45,13 @@ def _verdict(result: Repair) -> str:
         not result.verified
     )
     hedge = f" ({'; '.join(notes)})" if notes else ""
-    return f"{verdict} On {ordinary.data} it changed by {cost.value:+.1f} points{hedge}."
+    verdict += f" On {ordinary.data} it changed by {cost.value:+.1f} points{hedge}."
+    for given in result.ordinary[1:]:
+        verdict += (
+            f" On rows as given, where the cue still helps, it changed by "
+            f"{given.differences[given.main_metric].value:+.1f}; --max-loss does not apply there."
+        )
+    return verdict
 
 
 def prove(
@@ -64,7 +70,7 @@ def prove(
     if plan.cues:  # As given, the rows reward the cue; both are shown.
         ordinary.insert(
             0,
-            plan.parts.test.having(plan.context("test").data.examples, "cue-balanced rows"),
+            plan.context("test").data,
         )
     probes = [rows for shortcut in plan.countered for _, rows, _ in plan.draw(shortcut, "test")]
     probes += own_probes

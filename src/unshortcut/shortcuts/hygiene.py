@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from unshortcut.data.example import DataSet
-from unshortcut.data.splitting import text_key, without_leaks
+from unshortcut.data.example import DataSet, text_key
+from unshortcut.data.splitting import without_leaks
 
 
 @dataclass

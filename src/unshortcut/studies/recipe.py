@@ -132,6 +132,12 @@ def _check(recipe: Recipe) -> None:
             )
         if any(recipe.variants[parent].ensemble for parent in recipe.parents(name)):
             raise InputError(f"{name} builds on an ensemble, which is no model.")
+        if "seed" in variant.options or not all(
+            isinstance(n, int) for n in variant.seeds + recipe.seeds
+        ):
+            raise InputError(f"{name}: give seeds as a list of numbers, as in seeds = [0, 1].")
+        if variant.repair and variant.anchor:
+            raise InputError(f"{name}: repair takes no anchor; it anchors on its own data.")
         if variant.search and not (variant.train and variant.dev):
             raise InputError(f"{name}: a search needs train, and dev data to choose on.")
         for used in (*variant.train, *variant.repair, *variant.dev, *variant.anchor):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.labels import LabelScheme
+from unshortcut.data.labels import MINUS_ONE, LabelScheme
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.models.experts import MASKED
@@ -33,6 +33,10 @@ class Classification:
     def check(self, data: DataSet) -> None:
         if data.task != "classification":
             raise InputError(f"{data.name} holds QA data, but the model is a classifier.")
+        if data.skipped[MINUS_ONE] and "-1" in self.scheme.names:
+            raise InputError(
+                f"-1 is one of the model's classes. To read it so in {data.name}: --label-names=-1=-1"
+            )
         self.scheme.check(data.labels, data.name)
 
     def encode(self, examples: Sequence[Example]) -> list[Item]:
@@ -71,4 +75,11 @@ class Classification:
         weights = np.exp(scores[0] - scores[0].max(), dtype=np.float64)
         shares = dict(zip(self.scheme.names, (weights / weights.sum()).tolist(), strict=True))
         label = max(shares, key=shares.__getitem__)
-        return Prediction(item.example.id, shares[label], label, shares, truncated=item.truncated)
+        return Prediction(
+            item.example.id,
+            shares[label],
+            label,
+            shares,
+            truncated=item.truncated,
+            outputs=self.scheme.names,
+        )

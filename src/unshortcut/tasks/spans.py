@@ -6,17 +6,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from unshortcut.data.answer_text import answer_words, word_f1
+from unshortcut.data.example import FIRST_UNSPACED_SCRIPT
 from unshortcut.data.predictions import Span
 from unshortcut.tasks.base import Item
 
 _CANDIDATES = 20
 _INSIDE_A_WORD = 1e3  # A penalty, not a ban: one long word may be all that there is.
-_FIRST_UNSPACED_SCRIPT = "\u0e00"  # From Thai on, letters side by side need not be one word.
 
 
 def _splits_word(context: str, at: int) -> bool:
     around = context[max(at - 1, 0) : at + 1]
-    return len(around) == 2 and around.isalpha() and max(around) < _FIRST_UNSPACED_SCRIPT
+    return len(around) == 2 and around.isalpha() and max(around) < FIRST_UNSPACED_SCRIPT
 
 
 def span_logits(item: Item, scores: Sequence[np.ndarray], longest: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import torch
 from unshortcut.data.example import DataSet
 from unshortcut.data.labels import classes_of
 from unshortcut.errors import InputError
-from unshortcut.models.attach import add_mixture
+from unshortcut.models.attach import add_mixture, mixtures
 from unshortcut.models.backbone import find_origin, fingerprint, read_config, trained_task
 from unshortcut.models.config import GateConfig, MixtureConfig, default_experts
 from unshortcut.models.experts import GatedExperts
@@ -66,6 +66,12 @@ def start_model(
     spec = model.spec
     if task == "qa" and (spec.new_head or any(e.answers == () for d in sets for e in d.examples)):
         spec.no_answer = any(e.answers == () for data in sets for e in data.examples)
+    if goes_on and mixture != MixtureConfig():
+        raise InputError(f"{name} already has its mixture, which only --add-experts changes.")
+    if spec.strength == 0:  # A repair that gained nothing: start again from the backbone's answers.
+        for site in mixtures(model.network).values():
+            torch.nn.init.zeros_(site.up)
+        model.set_strength(1.0)
     if not goes_on:
         spec.method = settings.method
         if settings.trains_adapters:

@@ -220,5 +220,5 @@ def build(kind: str, data: Data, out: str | Path | None = None, **options: Any) 
     if not len(result.data):
         raise InputError(f"{kind} gives no row from {source.name}, so nothing was written.")
     if out is not None:
-        write_examples(result.data, Path(out))
+        write_examples(result.data, Path(out), reading.label_names)
     return result

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unshortcut.data.example import DataSet
+from unshortcut.data.labels import label_key
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.predictions import Prediction, read_predictions
 from unshortcut.data.reading import Data, read_some
@@ -53,7 +54,9 @@ def _from_file(path: Path, sets: Sequence[DataSet], reading: ReadOptions) -> lis
     found = read_predictions(path, sets, reading)
     said = {prediction.label for own in found for prediction in own if prediction.label}
     labels = {label for data in sets for label in data.labels}
-    matched = any(accepts(g.removeprefix("non-"), p) or accepts(p, g) for g in labels for p in said)
+    stems = {label_key(label).removeprefix("non_") for label in labels}
+    outputs = found[0][0].outputs
+    matched = any(accepts(gold, label, outputs) for gold in labels | stems for label in said)
     if labels and not matched:
         raise InputError(
             f"{path} predicts {sorted(said)[:5]}, and the data has {sorted(labels)[:5]}. "

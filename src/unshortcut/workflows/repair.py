@@ -155,16 +155,19 @@ def repair(
             if wishes.teacher
             else None
         )
+        dev_sets = [leak_free(rows, tests) for rows in dev_sets]
         sets, own = ([leak_free(rows, dev_sets + tests) for rows in given] for given in (sets, own))
         parts = hold_out(
             student, sets, dev_sets, wishes.budget or default_budget(student), wishes.seed
         )
-        backbone = remembering(student, strength=0)
-        _announce_time(parts, backbone)
-        plan = make_plan(parts, [*SHORTCUTS[parts.train.task], *shortcuts], backbone, wishes)
+        own = [leak_free(rows, [parts.dev, parts.test]) for rows in own]
         own_parts = [
             split(rows, [min(parts.probe_rows, len(rows) // 10)] * 2, wishes.seed) for rows in own
         ]
+        parts.train = leak_free(parts.train, [part for *held, _ in own_parts for part in held])
+        backbone = remembering(student, strength=0)
+        _announce_time(parts, backbone)
+        plan = make_plan(parts, [*SHORTCUTS[parts.train.task], *shortcuts], backbone, wishes)
         plan.dev_probes += [held for held, _, _ in own_parts if len(held)]
         has_work = plan.countered or own
         training = (

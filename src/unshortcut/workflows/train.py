@@ -86,7 +86,10 @@ def train(
     settings, mixture, gate, run, answers, reading = split_options(options, *OPTIONS)
     with shared_output(out, overwrite) as space:
         sets, dev_sets = _hold_out(read_some(data, reading), read_all(dev, reading), settings)
-        anchors = [as_anchor(rows) for rows in read_all(anchor, reading, labelled=False)]
+        anchors = [
+            as_anchor(leak_free(rows, dev_sets))
+            for rows in read_all(anchor, reading, labelled=False)
+        ]
         weights = set_weights(sets, settings) + [settings.anchor_weight] * len(anchors)
         if len({len(rows.fields) for rows in sets + dev_sets + anchors}) > 1:
             raise InputError("DATA, --dev and --anchor must all hold single texts, or all pairs.")
