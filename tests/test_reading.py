@@ -141,7 +141,7 @@ def test_bare_quotes_in_a_tsv_swallow_no_row(saved):
         ("0 1 -1 1", "0 1 1", 1),
         ("-1 1 1", "-1 1 1", 0),
         ("-2 -1 0 1", "-2 -1 0 1", 0),
-        ("1.0 0.0 1", "1 0 1", 0),
+        ("1.0 0e+00 １", "1 0 1", 0),
         ("NA None", "NA None", 0),
     ],
 )
@@ -175,6 +175,27 @@ def test_windows_code_pages(encoding, text, saved):
 def test_a_data_row_is_not_taken_for_the_header(saved):
     with pytest.raises(InputError, match=r"no text column among \['Betreff', 'Typ'\]"):
         read(saved("Betreff,Typ\nAbsturz,bug\nWie geht das,question\nNoch eins,bug\n"))
+
+
+def test_half_a_pair_is_kept_and_reported(saved, caplog):
+    assert len(read(saved("premise,hypothesis,label\na,b,1\nTotal,,1\n"))) == 2
+    assert "1 rows have one empty text" in caplog.text
+
+
+@pytest.mark.parametrize("plain_rows", [0, 3, 3000, 40_000])
+@pytest.mark.parametrize("text", ["café", "it’s", "好"])
+def test_utf8_is_read_wherever_its_first_accent_stands(plain_rows, text, saved, caplog):
+    assert (
+        read(saved(table([("plain text", "a")] * plain_rows + [(text, "b")]))).examples[-1].text
+        == text
+    )
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("offset", [float("inf"), float("nan"), "n/a", -1, "3.0"])
+def test_an_offset_that_is_no_use_is_looked_up(offset):
+    rows = [{"question": "?", "context": "in Oslo", "answer": "Oslo", "answer_start": offset}]
+    assert read(rows).examples[0].answers[0].start == 3
 
 
 def test_python_bytes_literals_are_decoded(saved):

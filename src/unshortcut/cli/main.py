@@ -1,5 +1,6 @@
 """Running a command: progress to standard error, and every failure as one message and a status."""
 
+import io
 import logging
 import os
 import sys
@@ -53,4 +54,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII terminal must not cost a result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -37,11 +37,12 @@ def flatten(records: Iterable[Record], where: str) -> Iterator[Record]:
 
 
 def _locate(text: str, start: Any, context: str, notes: Counter[str]) -> Answer:
-    stated = None if start in (None, "") else int(float(start))
+    number = re.fullmatch(r"(\d+)(\.0+)?", str(start).strip())
+    stated = int(number[1]) if number else None
     if stated is not None:
         stated += len(text) - len(text.lstrip())
     text = text.strip()
-    if stated is not None and stated >= 0 and context.startswith(text, stated):
+    if stated is not None and context.startswith(text, stated):
         return Answer(text, stated)
     escaped = re.escape(text)
     for pattern in (rf"(?<!\w){escaped}(?!\w)", escaped, f"(?i){escaped}"):

@@ -152,7 +152,11 @@ def file_records(path: Path, options: ReadOptions) -> Iterator[Record]:
 
 
 def _likeliest_encoding(head: bytes) -> str | None:
+    if head.isascii() and b"\0" not in head:
+        return "utf-8"  # Nothing to tell by. Unlike a code page, UTF-8 fails aloud if it is wrong.
     guesses = chardet.detect_all(head, ignore_threshold=True, include_encodings=_ENCODINGS)
+    if str(guesses[0]["encoding"]).lower().startswith("utf"):
+        return guesses[0]["encoding"]
     # A few accents fit several code pages, and the Western one is by far the commonest.
     best = max(
         guesses, key=lambda g: g["confidence"] * (1.3 if g["encoding"] == "Windows-1252" else 1)
@@ -164,7 +168,7 @@ def _text_records(path: Path, head: bytes, options: ReadOptions) -> Iterator[Rec
     encoding = options.encoding or _likeliest_encoding(head)
     if encoding is None:
         raise InputError(f"{path} is not text. Use JSON Lines, JSON, CSV, TSV, Parquet or xlsx.")
-    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
+    if not options.encoding and not encoding.lower().startswith("utf"):
         log.warning(
             f"{path.name} is not UTF-8. Reading it as {encoding}; --encoding overrides that."
         )
@@ -172,7 +176,7 @@ def _text_records(path: Path, head: bytes, options: ReadOptions) -> Iterator[Rec
         opening = head.decode(encoding, "ignore").lstrip("\ufeff \t\r\n")
     except LookupError as error:
         raise InputError(f"--encoding: {error}.") from error
-    if re.match(r'[{]|\[\s*([\[{"\]]|$)', opening):
+    if (opening and ".json" in path.name.lower()) or re.match(r'[{]|\[\s*([\[{"\]]|$)', opening):
         yield from _objects(_json_values(path, encoding), path)
     elif opening:
         yield from delimited_records(partial(_lines, path, encoding), options, str(path))

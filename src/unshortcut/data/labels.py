@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from unicodedata import normalize
 
 from unshortcut.errors import InputError
 
@@ -21,7 +22,12 @@ def clean_label(value: object) -> str:
     """The label as written, less stray spaces and a spreadsheet's `.0`."""
     if value is None or value != value:
         return UNLABELLED
-    return re.sub(r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", str(value).strip()) or UNLABELLED
+    return (
+        re.sub(
+            r"^\+?(-?\d+)(?:[.,]0+)?(?:[eE]\+?0+)?$", r"\1", normalize("NFKC", str(value)).strip()
+        )
+        or UNLABELLED
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -99,8 +99,8 @@ def read_predictions(
 ) -> list[list[Prediction]]:
     """The predictions for each set: matched by id, or by order where ids cannot tell rows apart."""
     found = _file_predictions(path, sets[0].task == "qa", options)
-    ids = [example.id for data in sets for example in data.examples]
-    found_ids = [prediction.id for prediction in found]
+    ids = [clean_label(example.id) for data in sets for example in data.examples]
+    found_ids = [prediction.id and clean_label(prediction.id) for prediction in found]
     if found_ids == ids or (not any(found_ids) and len(found) == len(ids)):
         ordered = found
     elif not any(found_ids):

@@ -149,6 +149,9 @@ def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = T
         elif not any(map(str.strip, row.texts)):
             skipped["no text"] += 1
         else:
+            stream.notes["rows have one empty text, and are kept"] += not all(
+                map(str.strip, row.texts)
+            )
             examples.append(row if label == row.label else replace(row, label=label))
     for reason, count in skipped.items():
         log.warning(f"{stream.name}: skipped {count:,} rows with {reason}.")
