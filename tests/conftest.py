@@ -2,6 +2,9 @@ import os
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models only wait for a second thread.
+# The same numbers on every machine, in child processes too.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+os.environ["UNSHORTCUT_PRECISION"] = "float32"
 os.environ.pop("UNSHORTCUT_TRACEBACK", None)
 
 import json

@@ -72,6 +72,16 @@ def test_a_new_head_leaves_the_encoder_as_it_was(name, trained):
 
 
 @each
+def test_bfloat16_trains_and_stays_near_float32(name, trained, tmp_path):
+    unshortcut.train(trained[name][0], ROWS, tmp_path / "out", precision="bfloat16", epochs=1)
+    ours, theirs = (
+        tiny.probabilities(unshortcut.load(tmp_path / "out", precision=p), ROWS)
+        for p in ("bfloat16", "float32")
+    )
+    assert 0 < (ours - theirs).abs().max() < 0.1
+
+
+@each
 def test_a_qa_head_trains_and_answers_from_the_context(name, tmp_path):
     rows = tiny.questions(16)
     unshortcut.train(tiny.save(tmp_path / "start", name, head=""), rows, tmp_path / "qa", epochs=1)

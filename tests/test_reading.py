@@ -231,7 +231,12 @@ def test_bad_input_names_its_cause(content, message, saved):
 def test_an_archive_that_unpacks_too_far_is_refused(saved, monkeypatch):
     monkeypatch.setattr(files, "_ALWAYS_ALLOWED_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to over"):
-        read(saved(gzip.compress(b"text,label\n" + b"a,b\n" * 10**6), "bomb.csv.gz"))
+        read(
+            saved(
+                gzip.compress(b"text,label\nrefused,before,this\n" + b"a,b\n" * 10**6),
+                "bomb.csv.gz",
+            )
+        )
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sheet.xml", b"0" * 10**7)

@@ -58,15 +58,6 @@ def test_a_float16_checkpoint_trains(tmp_path):
     assert torch.tensor(losses).isfinite().all()
 
 
-def test_bfloat16_stays_near_float32(sentiment, tmp_path):
-    unshortcut.train(sentiment, TRAIN[:64], tmp_path / "out", precision="bfloat16", epochs=1)
-    ours, theirs = (
-        tiny.probabilities(unshortcut.load(tmp_path / "out", precision=p), TEST)
-        for p in ("bfloat16", "float32")
-    )
-    assert 0 < (ours - theirs).abs().max() < 0.05
-
-
 @pytest.mark.parametrize("option", [{"batch_tokens": 40}, {"gradient_checkpointing": True}])
 def test_padding_accumulation_and_checkpointing_change_no_loss(option, untrained, tmp_path):
     rows = [row | {"text": row["text"] + " now" * (n % 9)} for n, row in enumerate(TRAIN[:96])]

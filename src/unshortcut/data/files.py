@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +37,16 @@ def _check_expansion(path: Path, size: int) -> None:
         )
 
 
+def _check_unpacked_size(path: Path) -> None:
+    """A pass of its own: parsing would run out of memory long before it reached the limit."""
+    with xopen(path, "rb", threads=0) as file:
+        for size in accumulate(map(len, iter(partial(file.read, 2**20), b""))):
+            _check_expansion(path, size)
+
+
 def _lines(path: Path, encoding: str) -> Iterator[str]:
-    size = 0
     with xopen(path, "rt", encoding=encoding, newline="", threads=0) as file:
         for line in iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""):
-            size += len(line)
-            if size > _ALWAYS_ALLOWED_BYTES:
-                _check_expansion(path, size)
             if len(line) > MAX_LINE_CHARACTERS:
                 raise InputError(f"{path} has a line of over 256 MB. Save one row on each line.")
             yield line.removeprefix("\ufeff")
@@ -116,7 +119,10 @@ def _spreadsheet_records(path: Path, options: ReadOptions) -> Iterator[Record]:
                 _check_expansion(path, sum(entry.file_size for entry in archive.infolist()))
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a spreadsheet; unzip it if it is an archive.") from error
     filled = [name for name, rows in sheets.items() if rows]
@@ -134,6 +140,8 @@ def file_records(path: Path, options: ReadOptions) -> Iterator[Record]:
             head = file.read(2**18)
         with path.open("rb") as raw:
             compressed = raw.read(4) != head[:4]
+        if compressed:
+            _check_unpacked_size(path)
         if head.startswith(b"PAR1"):
             source: Path | io.BytesIO = path
             if compressed:

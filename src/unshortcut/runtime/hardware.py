@@ -29,7 +29,9 @@ def choose_device(name: str) -> torch.device:
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    if precision != "auto":
+    if precision == "auto":
+        precision = os.environ.get("UNSHORTCUT_PRECISION", "auto")
+    if precision in ("float32", "bfloat16"):
         return torch.bfloat16 if precision == "bfloat16" else torch.float32
     if device.type == "cuda":
         fast = torch.cuda.is_bf16_supported(including_emulation=False)
