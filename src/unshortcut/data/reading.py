@@ -166,6 +166,12 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, dict)
 
 
+def check_one_task(sets: Sequence[DataSet]) -> None:
+    if len({(data.task, len(data.fields)) for data in sets}) > 1:
+        shapes = ", ".join(f"{data.name} has {list(data.fields)}" for data in sets)
+        raise InputError(f"The data sets are not of one task: {shapes}.")
+
+
 def read_all(
     sources: Data | Sequence[Data] | None, options: ReadOptions, *, labelled: bool = True
 ) -> list[DataSet]:
@@ -187,9 +193,7 @@ def read_all(
     names = [data.name for data in sets]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two data sets are named {twice[0]!r}. Name them as NAME=DATA.")
-    if len({(data.task, len(data.fields)) for data in sets}) > 1:
-        shapes = ", ".join(f"{data.name} has {list(data.fields)}" for data in sets)
-        raise InputError(f"The data sets are not of one task: {shapes}.")
+    check_one_task(sets)
     return sets
 
 

@@ -30,3 +30,7 @@ def measure_all(data: DataSet, shortcuts: Sequence[Shortcut]) -> dict[str, list[
         misled = (rows[index] for index in shortest(rows, tie.misleads[:50].tolist()))
         tie.finding.examples = [shown(row, marks_for(tie.finding, row)) for row in misled]
     return found
+
+
+def strongest_first(found: dict[str, list[Tie]]) -> list[Tie]:
+    return sorted((tie for own in found.values() for tie in own), key=lambda t: -t.finding.strength)

@@ -1,6 +1,5 @@
 """A data set as sparse word matrices. Arrow does the splitting, so a million rows stay quick."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -112,10 +111,6 @@ class Corpus:
     @property
     def fields(self) -> list[Field]:
         return self._indexed[1]
-
-    def among(self, words: Collection[str]) -> np.ndarray:
-        """Which of the vocabulary's words are in `words`."""
-        return np.array([word in words for word in self.vocabulary])
 
     @cached_property
     def overlap(self) -> np.ndarray:

@@ -20,7 +20,7 @@ from unshortcut.report.blocks import Block, Heading, Paragraph
 from unshortcut.report.page import write_page
 from unshortcut.runtime.options import RunOptions
 from unshortcut.shortcuts.base import Finding, Shortcut, Tie
-from unshortcut.shortcuts.catalogue import SHORTCUTS, measure_all
+from unshortcut.shortcuts.catalogue import SHORTCUTS, measure_all, strongest_first
 from unshortcut.shortcuts.cue_words import CueWord, Verdict
 from unshortcut.shortcuts.hygiene import Hygiene, check_hygiene
 from unshortcut.shortcuts.reliance import ProbeResult, measure_reliance, remembering, run_probe
@@ -118,8 +118,7 @@ def audit(
             opened = ready(model, run, answers)
             opened.task.check(rows)
         everything = [*SHORTCUTS[rows.task], *shortcuts]
-        ties = [tie for own in measure_all(rows, everything).values() for tie in own]
-        ties.sort(key=lambda tie: -tie.finding.strength)
+        ties = strongest_first(measure_all(rows, everything))
         findings = [tie.finding for tie in ties]
         result = Audit(
             rows.name,

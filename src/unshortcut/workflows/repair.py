@@ -10,7 +10,7 @@ from typing import Any
 
 from unshortcut.data.example import DataSet
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.reading import Data, read_all, read_some
+from unshortcut.data.reading import Data, check_one_task, read_all, read_some
 from unshortcut.data.splitting import leak_free, split
 from unshortcut.errors import InputError
 from unshortcut.models.config import GateConfig, MixtureConfig
@@ -30,7 +30,7 @@ from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
 from unshortcut.runtime.saving import save_model, weights_digest
 from unshortcut.shortcuts.base import Shortcut
-from unshortcut.shortcuts.catalogue import SHORTCUTS
+from unshortcut.shortcuts.catalogue import SHORTCUTS, strongest_first
 from unshortcut.shortcuts.options import RepairOptions
 from unshortcut.shortcuts.reliance import Predict, remembering
 from unshortcut.storage import Workspace, digest, write_json
@@ -125,10 +125,7 @@ def repair(
     with nullcontext() if dry_run else shared_output(out or "", overwrite) as space:
         sets = read_some(data, reading)
         dev_sets, tests, own = (read_all(given, reading) for given in (dev, test, counter_set))
-        if len({len(rows.fields) for rows in sets + dev_sets + tests + own}) > 1:
-            raise InputError(
-                "DATA, --dev, --test and --counter-set must all hold single texts, or all pairs."
-            )
+        check_one_task(sets + dev_sets + tests + own)
         if len({label for rows in sets for label in rows.labels}) == 1:
             raise InputError(
                 f"Every row is labelled {sets[0].labels[0]!r}. Give the model's whole training file."
@@ -173,9 +170,7 @@ def repair(
         training = (
             draw_rows(plan, [rest for *_, rest in own_parts], student, teacher) if has_work else []
         )
-        findings = sorted(
-            (tie.finding for ties in plan.ties.values() for tie in ties), key=lambda f: -f.strength
-        )
+        findings = [tie.finding for tie in strongest_first(plan.ties)]
         counts = {rows.name: len(rows) for rows in training}
         result = Repair(
             None, parts.train.fields, parts.verified, findings, plan.decisions, plan.probes, counts

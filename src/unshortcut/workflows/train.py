@@ -9,7 +9,7 @@ from typing import Any
 
 from unshortcut.data.example import DataSet
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.reading import Data, read_all, read_some
+from unshortcut.data.reading import Data, check_one_task, read_all, read_some
 from unshortcut.data.splitting import leak_free, split
 from unshortcut.errors import InputError
 from unshortcut.evaluation.results import row_scores
@@ -91,8 +91,8 @@ def train(
             for rows in read_all(anchor, reading, labelled=False)
         ]
         weights = set_weights(sets, settings) + [settings.anchor_weight] * len(anchors)
-        if len({len(rows.fields) for rows in sets + dev_sets + anchors}) > 1:
-            raise InputError("DATA, --dev and --anchor must all hold single texts, or all pairs.")
+        # Without labels, the task of an anchor is only a guess from its column names.
+        check_one_task(sets + dev_sets + [replace(rows, task=sets[0].task) for rows in anchors])
         student = start_model(
             model, sets, settings, mixture=mixture, gate=gate, run=run, answers=answers
         )
