@@ -10,7 +10,10 @@ import tiny
 import torch
 
 import unshortcut
+from unshortcut.models.architectures import ARCHITECTURES, layers_of
 from unshortcut.models.backbone import Origin, load_backbone
+from unshortcut.training import lower_layers
+from unshortcut.training.starting import start_model
 from unshortcut.workflows import train as training
 
 ROWS = [
@@ -129,3 +132,23 @@ def test_a_new_head_and_mixture_load_alike_in_a_new_process(tmp_path, monkeypatc
     torch.testing.assert_close(
         torch.tensor(json.loads(out)), torch.stack(list(in_memory.values())), atol=1e-6, rtol=0
     )
+
+
+@each
+def test_kept_lower_layers_run_once_and_change_no_result(name, trained, tmp_path, monkeypatch):
+    rows_run = []
+
+    def counting(*arguments, **options):
+        model = start_model(*arguments, **options)
+        site = layers_of(model.network)[0].get_submodule(ARCHITECTURES[name].feed_forward_in)
+        site.register_forward_pre_hook(lambda _, inputs: rows_run.append(len(inputs[0])))
+        return model
+
+    monkeypatch.setattr(training, "start_model", counting)
+    options = {"layers": "top:1", "epochs": 3, "batch_size": 4, "learning_rate": 1e-2}
+    kept = unshortcut.train(trained[name][0], ROWS, tmp_path / "kept", **options)
+    assert sum(rows_run) == len(ROWS)
+    monkeypatch.setattr(lower_layers, "MOST_BYTES", 0)
+    again = unshortcut.train(trained[name][0], ROWS, tmp_path / "again", **options)
+    assert sum(rows_run) == 4 * len(ROWS)
+    assert kept.history.losses == pytest.approx(again.history.losses, abs=1e-4)

@@ -38,7 +38,8 @@ def collate(windows: Sequence[Window], pad_id: int, names: Sequence[str]) -> dic
     mask, types = np.zeros((2, *shape), dtype=np.int64)
     for row, window in enumerate(windows):
         length = len(window.ids)
-        ids[row, :length], types[row, :length], mask[row, :length] = window.ids, window.type_ids, 1
+        ids[row, :length], mask[row, :length] = window.ids, 1
+        types[row, window.second_at : length] = 1
     domain = np.array([window.domain for window in windows])
     arrays = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types, "domain": domain}
     return {name: torch.from_numpy(arrays[name]) for name in names}

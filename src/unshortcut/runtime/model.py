@@ -30,7 +30,7 @@ from unshortcut.tasks.qa import QuestionAnswering
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 8192, 4_000_000
 
 
-def _chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
+def chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
     chunk: list[Example] = []
     size = 0
     for example in examples:
@@ -101,7 +101,7 @@ class Model:
 
     def encode(self, examples: Sequence[Example], domain: str = "") -> list[Item]:
         """`domain` routes experts, for rows without a `domain` column."""
-        items = [item for chunk in _chunks(examples) for item in self.task.encode(chunk)]
+        items = [item for chunk in chunks(examples) for item in self.task.encode(chunk)]
         for item in items if self.routed_by_domain else ():
             name = str(item.example.meta.get("domain", domain))
             if name not in self.spec.domains:
@@ -125,7 +125,7 @@ class Model:
         places = []
         for item in items:
             keys = [
-                (window.domain, window.type_ids.count(0), *window.ids) for window in item.windows
+                (window.domain, window.second_at, window.ids.tobytes()) for window in item.windows
             ]
             for key, window in zip(keys, item.windows, strict=True):
                 if distinct.setdefault(key, len(windows)) == len(windows):
@@ -144,7 +144,7 @@ class Model:
     def stream(self, examples: Iterable[Example], name: str = "") -> Iterator[Prediction]:
         """Predictions in input order, in flat memory."""
         done = truncated = 0
-        for chunk in _chunks(examples):
+        for chunk in chunks(examples):
             items = self.encode(chunk, name)
             title = f"Predicting {name}".strip() + (f" from row {done + 1:,}" if done else "")
             yield from map(self.task.decode, items, self.scores(items, title))

@@ -16,8 +16,10 @@ from unshortcut.data.predictions import Prediction
 class Window:
     """One input of the network."""
 
-    ids: list[int]
-    type_ids: list[int]
+    ids: np.ndarray
+    """Tokens, as int32."""
+    second_at: int
+    """The position from which the token type is 1, not 0."""
     domain: int = 0
     context_at: int = 0
     """QA: the position of the first context token in `ids`."""

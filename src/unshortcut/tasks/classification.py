@@ -42,11 +42,13 @@ class Classification:
     def encode(self, examples: Sequence[Example]) -> list[Item]:
         kept = self._kept
         texts = [e.text[kept] if e.pair is None else (e.text[kept], e.pair[kept]) for e in examples]
+        windows = [
+            Window(np.array(encoded.ids, dtype=np.int32), encoded.type_ids.count(0))
+            for encoded in self.tokenizer.encode_batch_fast(texts)
+        ]
         return [
-            Item(example, [Window(encoded.ids, encoded.type_ids)], len(encoded) >= self.max_length)
-            for example, encoded in zip(
-                examples, self.tokenizer.encode_batch_fast(texts), strict=True
-            )
+            Item(example, [window], len(window.ids) >= self.max_length)
+            for example, window in zip(examples, windows, strict=True)
         ]
 
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:

@@ -37,7 +37,7 @@ class QuestionAnswering:
         self._before = shown.ids[: question[0]]
         self._between = shown.ids[question[-1] + 1 : context[0]]
         self._after = shown.ids[context[-1] + 1 :]
-        self._types = shown.type_ids[question[0]], shown.type_ids[context[0]]
+        self._typed = shown.type_ids[context[0]] == 1
 
     def check(self, data: DataSet) -> None:
         if data.task != "qa":
@@ -70,10 +70,10 @@ class QuestionAnswering:
         shared = min(self.options.overlap, room // 2)
         windows = []
         for start in range(0, max(len(context) - shared, 1), room - shared):
-            rest = context[start : start + room] + self._after
-            types = [self._types[0]] * len(opening) + [self._types[1]] * len(rest)
+            ids = np.array(opening + context[start : start + room] + self._after, dtype=np.int32)
+            second_at = len(opening) if self._typed else len(ids)
             tokens = range(start, min(start + room, len(context)))
-            windows.append(Window(opening + rest, types, 0, len(opening), tokens))
+            windows.append(Window(ids, second_at, 0, len(opening), tokens))
         return windows
 
     def _gold_tokens(self, item: Item) -> list[tuple[int, int]]:

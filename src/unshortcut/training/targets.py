@@ -1,14 +1,16 @@
 """From data sets to weighted training items: the multi-bias loss, anchors and soft targets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from unshortcut.data.example import DataSet
 from unshortcut.errors import InputError
 from unshortcut.progress import log
-from unshortcut.runtime.model import Model
+from unshortcut.runtime.model import Model, chunks
 from unshortcut.tasks.base import Item
 from unshortcut.training.settings import TrainSettings
+from unshortcut.training.token_file import mapped
 
 
 def as_anchor(data: DataSet) -> DataSet:
@@ -26,19 +28,26 @@ def set_weights(sets: Sequence[DataSet], settings: TrainSettings) -> list[float]
     return list(weights.values())
 
 
-def encode_set(model: Model, data: DataSet, settings: TrainSettings) -> list[Item]:
-    # Whole models train window by window, as in the QA paper.
-    parts = [
-        model.task.training_items(item, whole_passage=settings.trains_adapters)
-        for item in model.encode(data.examples, data.name)
-    ]
-    if unusable := sum(not part for part in parts):
+def encode_set(model: Model, data: DataSet, settings: TrainSettings, scratch: Path) -> list[Item]:
+    unusable = truncated = 0
+
+    def usable() -> Iterator[Item]:
+        nonlocal unusable, truncated
+        for chunk in chunks(data.examples):
+            for item in model.encode(chunk, data.name):
+                # Whole models train window by window, as in the QA paper.
+                parts = model.task.training_items(item, whole_passage=settings.trains_adapters)
+                unusable, truncated = unusable + (not parts), truncated + item.truncated
+                yield from parts
+
+    items = mapped(usable(), scratch)
+    if unusable:
         log.warning(f"{data.name}: skipped {unusable:,} rows whose answer is in no window.")
-    if truncated := sum(part[0].truncated for part in parts if part):
-        log.warning(f"{data.name}: {truncated:,} of {len(parts):,} rows were cut to fit the model.")
-    if unusable == len(parts):
+    if truncated:
+        log.warning(f"{data.name}: {truncated:,} of {len(data):,} rows were cut to fit the model.")
+    if not items:
         raise InputError(f"{data.name} has no row to train on.")
-    return [item for part in parts for item in part]
+    return items
 
 
 def add_teachers(model: Model, items: Sequence[Item]) -> None:

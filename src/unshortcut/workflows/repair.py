@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ from unshortcut.shortcuts.reliance import Predict, remembering
 from unshortcut.storage import Workspace, digest, write_json
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import History, fit
+from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.processes import shared_output
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
@@ -75,7 +76,7 @@ def _announce_time(parts: Parts, backbone: Predict) -> None:
 def _train(
     model: Model, sets: list[DataSet], settings: TrainSettings, judge: Judge, scratch: Path
 ) -> History:
-    by_set = [encode_set(model, rows, settings) for rows in sets]
+    by_set = [encode_set(model, rows, settings, scratch) for rows in sets]
     weights = [_ANCHOR_WEIGHT if rows.name.endswith("anchor") else 1.0 for rows in sets]
     items = weigh(by_set, weights, pooled=True)
     model.set_strength(0)
@@ -122,7 +123,8 @@ def repair(
         raise InputError(
             f"{model} is a {saved.method} model. Repair its backbone, or grow it with train --add-experts."
         )
-    with nullcontext() if dry_run else shared_output(out or "", overwrite) as space:
+    with ExitStack() as stack:
+        space = None if dry_run else stack.enter_context(shared_output(out or "", overwrite))
         sets = read_some(data, reading)
         dev_sets, tests, own = (read_all(given, reading) for given in (dev, test, counter_set))
         check_one_task(sets + dev_sets + tests + own)
@@ -162,6 +164,7 @@ def repair(
             split(rows, [min(parts.probe_rows, len(rows) // 10)] * 2, wishes.seed) for rows in own
         ]
         parts.train = leak_free(parts.train, [part for *held, _ in own_parts for part in held])
+        stack.enter_context(lower_layers_kept(student))
         backbone = remembering(student, strength=0)
         _announce_time(parts, backbone)
         plan = make_plan(parts, [*SHORTCUTS[parts.train.task], *shortcuts], backbone, wishes)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -27,6 +28,7 @@ from unshortcut.shortcuts.linear import bag_of_words
 from unshortcut.storage import digest, write_json
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import History, fit
+from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.objectives import apply_objective
 from unshortcut.training.processes import shared_output
 from unshortcut.training.settings import TrainSettings
@@ -110,7 +112,7 @@ def train(
                 weights_digest(student), student.spec, settings, answers, sets, dev_sets, anchors
             )
         )
-        by_set = [encode_set(student, rows, settings) for rows in sets + anchors]
+        by_set = [encode_set(student, rows, settings, scratch) for rows in sets + anchors]
         if settings.objective != "plain":
             if sets[0].task == "qa":
                 raise InputError(f"--objective {settings.objective} is for classification.")
@@ -118,12 +120,14 @@ def train(
                 biased = bag_of_words(Corpus(rows), settings.seed)
                 apply_objective(settings.objective, student, own, rows.labels, biased)
         items = weigh(by_set, weights, settings.pooled)
-        add_teachers(student, items)
-        if settings.add_experts and (old := student.spec.mixture):
-            grow_mixture(student.network, settings.add_experts)
-            student.spec.mixture = replace(old, experts=(old.experts or 0) + settings.add_experts)
         judge = (lambda: _dev_score(student, dev_sets)) if dev_sets else None
-        history = fit(student, items, settings, scratch, judge)
+        reuses = (settings.epochs > 1 or anchors or judge) and not settings.gradient_checkpointing
+        with lower_layers_kept(student) if reuses else nullcontext():
+            add_teachers(student, items)
+            if (extra := settings.add_experts) and (old := student.spec.mixture):
+                grow_mixture(student.network, extra)
+                student.spec.mixture = replace(old, experts=(old.experts or 0) + extra)
+            history = fit(student, items, settings, scratch, judge)
         result = Training(
             out=str(out),
             rows={rows.name: len(rows) for rows in sets}

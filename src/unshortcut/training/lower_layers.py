@@ -1,0 +1,81 @@
+"""Running the layers below the first mixture only once for each input.
+
+They are frozen, so a later epoch, an anchor's student pass and a second dev score would all get
+the same output from them.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from torch import Tensor, nn
+
+from unshortcut.models.architectures import layers_of
+from unshortcut.models.attach import mixtures
+from unshortcut.runtime.model import Model
+
+MOST_BYTES = 2**31
+
+
+class _Store:
+    def __init__(self, lower: list[nn.Module]) -> None:
+        self.lower = lower
+        self.outputs: dict[bytes, Tensor] = {}
+        self.size = 0
+        self.inputs: list[tuple[bytes, int]] = []
+        """The key and length of each row of the running batch."""
+        self.known = False
+        self.extras: tuple[Any, ...] | None = None
+        """What follows the hidden states, in architectures whose layers return a tuple."""
+
+    def look_up(self, _: nn.Module, args: tuple[Any, ...], inputs: dict[str, Tensor]) -> None:
+        lengths = inputs["attention_mask"].sum(1).tolist()
+        arrays = [values.numpy() for values in inputs.values()]
+        self.inputs = [
+            (b"".join(array[row, :length].tobytes() for array in arrays), length)
+            for row, length in enumerate(lengths)
+        ]
+        self.known = all(key in self.outputs for key, _ in self.inputs)
+
+    def run(self, layer: nn.Module, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
+        is_last = layer is self.lower[-1]
+        if self.known:
+            if is_last:
+                rows = [self.outputs[key] for key, _ in self.inputs]
+                hidden = nn.utils.rnn.pad_sequence(rows, batch_first=True)
+            return hidden if self.extras is None else (hidden, *self.extras)
+        output = type(layer).forward(layer, hidden, *args, **kwargs)
+        if is_last:
+            hidden, self.extras = (
+                (output[0], output[1:]) if isinstance(output, tuple) else (output, None)
+            )
+            for row, (key, length) in zip(hidden, self.inputs, strict=True):
+                if self.size < MOST_BYTES and key not in self.outputs:
+                    self.outputs[key] = row[:length].clone()
+                    self.size += self.outputs[key].nbytes
+        return output
+
+
+@contextmanager
+def lower_layers_kept(model: Model) -> Iterator[None]:
+    """Only on a CPU: an accelerator has less memory to spare, and recomputes fast."""
+    network, lower = model.network, []
+    # DeBERTa-v2's convolution runs after layer 0, so that layer's output is not the next input.
+    convolves = getattr(network.config, "conv_kernel_size", 0)
+    if model.device.type == "cpu" and mixtures(network) and not convolves:
+        lower = list(takewhile(lambda layer: not mixtures(layer), layers_of(network)))
+    if not lower:
+        yield
+        return
+    store = _Store(lower)
+    hook = network.register_forward_pre_hook(store.look_up, with_kwargs=True)
+    for layer in lower:
+        layer.forward = partial(store.run, layer)
+    try:
+        yield
+    finally:
+        hook.remove()
+        for layer in lower:
+            del layer.forward
