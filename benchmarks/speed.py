@@ -1,123 +1,164 @@
-"""Training and prediction rates: ours with default settings, and plain loops, side by side.
+"""Prediction and training rates of unshortcut and its peers, in turn, on the same rows.
 
-Usage: python benchmarks/speed.py MODEL DATA [ROWS] [ROUNDS]
+Usage: python benchmarks/speed.py predict|train MODEL DATA --peers PYTHON
 
-The plain loops run in float32 on unsorted batches of 32, each padded to its longest row. The
-training one updates every weight. Loading is left out on both sides; tokenising is counted.
+PYTHON belongs to an environment with `peers.txt`. Loading is left out; tokenising is counted.
 """
 
+import random
+import re
 import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+import timeit
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any, Literal
 
+import cyclopts
+import numpy as np
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
+from turns import Contender
 
 import unshortcut
 from unshortcut.data.example import DataSet
 from unshortcut.data.reading import read
 from unshortcut.data.splitting import sample
-from unshortcut.models.config import GateConfig, MixtureConfig
-from unshortcut.runtime.options import RunOptions
-from unshortcut.tasks.options import AnswerOptions
-from unshortcut.training.loop import fit
-from unshortcut.training.settings import TrainSettings
-from unshortcut.training.starting import start_model
-from unshortcut.training.targets import encode_set
 
-Job = Callable[[], object]
+HERE = Path(__file__).parent
+GRAPHS = ("onnxruntime int8", "onnxruntime fused int8", "openvino", "openvino int8")
 
 
-def plain_loop(name: str, data: DataSet, training: bool) -> Job:
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    network = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
-    optimizer = torch.optim.AdamW(network.train(training).parameters(), 3e-5)
+def typical_rows(data: DataSet, model: str, count: int) -> tuple[list[dict[str, Any]], float]:
+    """Runs of neighbours by length, shuffled, so that sorting pays as it does in a large file.
 
-    def run() -> None:
-        for start in range(0, len(data), 32):
-            rows = data.examples[start : start + 32]
-            columns = map(list, zip(*(row.texts for row in rows), strict=True))
-            inputs = tokenizer(*columns, padding=True, truncation=True, return_tensors="pt")
-            labels = torch.tensor([network.config.label2id[row.label] for row in rows])
-            with torch.inference_mode(not training):
-                loss = network(**inputs, labels=labels).loss
-            if training:
-                loss.backward()
-                optimizer.step()
-                optimizer.zero_grad()
-
-    return run
+    Also returns their mean number of tokens.
+    """
+    tokenizer, pool = AutoTokenizer.from_pretrained(model), sample(data.examples, 4096, 0)
+    lengths = [len(tokenizer(*row.texts, truncation=data.task != "qa").input_ids) for row in pool]
+    run = 32 if count >= 96 else 4
+    strata = np.array_split(np.argsort(lengths), max(1, count // run))
+    chosen = [i for own in strata for i in own[max(0, len(own) - run) // 2 :][:run]]
+    random.Random(0).shuffle(chosen)
+    rows = [{"texts": pool[i].texts, "label": pool[i].label} for i in chosen]
+    return rows, statistics.fmean(lengths[i] for i in chosen)
 
 
-def our_training(name: str, data: DataSet) -> Job:
-    settings = TrainSettings(epochs=1)
-    model = start_model(
-        name,
-        [data],
-        settings,
-        mixture=MixtureConfig(),
-        gate=GateConfig(),
-        run=RunOptions(),
-        answers=AnswerOptions(),
+def product_rate() -> float:
+    """Operations a second in a large float32 matrix product, on all cores."""
+    rows, weights = torch.randn(2048, 768), torch.randn(768, 3072)
+    return 2 * 2048 * 768 * 3072 / min(timeit.repeat(lambda: rows @ weights, number=1, repeat=20))
+
+
+def operations(model: str, tokens: float) -> float:
+    """In the linear layers of one forward pass of the stock encoder."""
+    config = AutoConfig.from_pretrained(model)
+    width, inner = config.hidden_size, getattr(config, "intermediate_size", 0) or config.hidden_dim
+    return 2 * tokens * config.num_hidden_layers * width * (4 * width + 2 * inner)
+
+
+def lineup(job: str, model: str, data: DataSet, python: str, folder: Path) -> dict[str, Any]:
+    """How to start each contender."""
+    ours = partial(Contender, sys.executable, HERE / "ours.py", job=job)
+    peer = partial(
+        Contender,
+        python,
+        HERE / "peers.py",
+        job=job,
+        model=model,
+        task=data.task,
+        labels=data.labels,
     )
-
-    def run() -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            fit(model, encode_set(model, data, settings), settings, Path(scratch))
-
-    return run
-
-
-def our_prediction(model: str | Path, data: DataSet) -> Job:
-    loaded = unshortcut.load(model)
-    return lambda: loaded.predict(data)
-
-
-def compare(title: str, jobs: dict[str, Job], rows: int, rounds: int) -> None:
-    """Jobs take turns, so that a slow spell of the machine hits all alike. The first is the base."""
-    seconds: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(rounds):
-        for name, job in jobs.items():
-            started = time.perf_counter()
-            job()
-            seconds[name].append(time.perf_counter() - started)
-    for name, own in seconds.items():
-        ratios = [
-            base / taken for base, taken in zip(next(iter(seconds.values())), own, strict=True)
-        ]
-        rate, spread = rows / statistics.median(own), f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(
-            f"{title}, {name}: {rate:.1f} rows/s, {statistics.median(ratios):.2f}x ({spread})",
-            flush=True,
+    if job == "predict":
+        peer = partial(peer, folder=str(folder))
+    starts = {
+        f"{library}, {'tuned' if tuned else 'defaults'}": partial(
+            peer, library=library, tuned=tuned
         )
-
-
-def main(name: str, path: str, rows: str = "256", rounds: str = "3") -> None:
-    data = read(path)
-    data = data.having(sample(data.examples, int(rows), 0))
-    print(f"{torch.get_num_threads()} threads, {unshortcut.load(name).dtype}, {len(data)} rows")
-    with tempfile.TemporaryDirectory() as folder:
-        smoa, onnx = Path(folder) / "smoa", Path(folder) / "int8"
-        unshortcut.train(name, data.having(data.examples[:32]), smoa, epochs=1, experts=5)
-        unshortcut.export(
-            smoa, onnx, int8=True, check=data.having(data.examples[:8]), tolerance=100
-        )
-        predicting = {
-            "plain loop": plain_loop(name, data, training=False),
-            "ours, backbone": our_prediction(name, data),
-            "ours, 5 experts": our_prediction(smoa, data),
-            "ours, 5 experts, int8 export": our_prediction(onnx, data),
-        }
-        compare("Predict", predicting, len(data), int(rounds))
-    training = {
-        "plain loop": plain_loop(name, data, training=True),
-        "ours": our_training(name, data),
+        for library in ("transformers", "adapters", "peft")
+        for tuned in (False, True)
     }
-    compare("Train", training, len(data), int(rounds))
+    if job == "train":
+        ours = partial(ours, model=model, labels=data.labels)
+        return starts | {"ours, defaults": ours, "ours, top:6": partial(ours, layers="top:6")}
+    smoa, int8, few = folder / "smoa", folder / "int8", data.having(sample(data.examples, 16, 0))
+    if not int8.exists():
+        unshortcut.train(model, few, smoa, epochs=1, experts=5, layers="all", new_head=True)
+        unshortcut.export(smoa, int8, int8=True, check=few, tolerance=100)
+    return starts | {
+        **{library: partial(peer, library=library, tuned=True) for library in GRAPHS},
+        "ours, mixture off": partial(ours, model=str(smoa), strength=0),
+        "ours, 5 experts": partial(ours, model=str(smoa)),
+        "ours, 5 experts, int8": partial(ours, model=str(int8)),
+    }
+
+
+def warmed_up(name: str, start: Any, rows: list[dict[str, Any]]) -> Contender:
+    if name in GRAPHS:  # The first process writes the graph, which takes memory of its own.
+        (writer := start()).run(rows[:16])
+        writer.close()
+    (contender := start()).run(rows[:4])
+    return contender
+
+
+def compare(
+    contenders: dict[str, Contender], rows: list[dict[str, Any]], rounds: int, ceiling: float
+) -> None:
+    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            runs[name].append(contender.run(rows))
+    seconds = {name: np.array([run["seconds"] for run in own]) for name, own in runs.items()}
+    peers = [name for name in seconds if not name.startswith("ours")] or list(seconds)
+    base, best = peers[0], min(peers, key=lambda name: np.median(seconds[name]))
+    print(
+        f"\n| {len(rows):,} rows | Rows a second | Against {base} | Against {best} | Ceiling | GB |"
+    )
+    print("|---" * 6 + "|")
+    for name, own in seconds.items():
+        rate, ratios = len(rows) / np.median(own), [seconds[other] / own for other in (base, best)]
+        shown = " | ".join(f"{np.median(r):.2f}x ({r.min():.2f}–{r.max():.2f})" for r in ratios)
+        memory = runs[name][-1]["gigabytes"]
+        print(
+            f"| {name} | {rate:.1f} | {shown} | {rate / ceiling:.0%} | {memory:.1f} |", flush=True
+        )
+
+
+def main(
+    job: Literal["predict", "train"],
+    model: str,
+    data: Path,
+    *,
+    peers: str,
+    rows: Sequence[int] = (96,),
+    rounds: int = 3,
+    only: str = "",
+    folder: Path | None = None,
+) -> None:
+    """`only` is a pattern for contenders' names. `folder` keeps the graphs of one MODEL."""
+    source = read(data)
+    with tempfile.TemporaryDirectory() as scratch:
+        starts = lineup(job, model, source, peers, folder or Path(scratch))
+        first, _ = typical_rows(source, model, 16)
+        contenders = {
+            name: warmed_up(name, start, first)
+            for name, start in starts.items()
+            if re.search(only, name)
+        }
+        products = product_rate()
+        print(
+            f"{torch.get_num_threads()} threads; float32 products at {products / 1e9:.0f} GFLOP/s"
+        )
+        for count in rows:
+            chosen, tokens = typical_rows(source, model, count)
+            # A backward pass through frozen layers repeats the products once.
+            ceiling = products / operations(model, tokens) / (2 if job == "train" else 1)
+            compare(contenders, chosen[:count], rounds * (5 if count == 1 else 1), ceiling)
+        for contender in contenders.values():
+            contender.close()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    cyclopts.run(main)

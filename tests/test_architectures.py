@@ -12,6 +12,7 @@ import torch
 import unshortcut
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
 from unshortcut.models.backbone import Origin, load_backbone
+from unshortcut.models.first_token import skip_unread_tokens
 from unshortcut.training import lower_layers
 from unshortcut.training.starting import start_model
 from unshortcut.workflows import train as training
@@ -152,3 +153,23 @@ def test_kept_lower_layers_run_once_and_change_no_result(name, trained, tmp_path
     again = unshortcut.train(trained[name][0], ROWS, tmp_path / "again", **options)
     assert sum(rows_run) == 4 * len(ROWS)
     assert kept.history.losses == pytest.approx(again.history.losses, abs=1e-4)
+
+
+@each
+@pytest.mark.parametrize("attention", ["eager", None])
+def test_skipping_unread_tokens_changes_no_logit_or_gradient(name, attention):
+    inputs = tiny.tokenizer()([r["text"] for r in ROWS], padding=True, return_tensors="pt")
+    found = []
+    for skips in (False, True):
+        network = tiny.network(name)
+        if attention:
+            network.set_attn_implementation(attention)
+        for key, weight in network.named_parameters():
+            if key.endswith("bias"):  # They start at zero, which would hide a dropped one.
+                torch.nn.init.normal_(weight, std=0.2)
+        if skips:
+            skip_unread_tokens(network)
+        logits = network(**inputs).logits
+        logits.square().sum().backward()
+        found.append((logits, network.get_input_embeddings().weight.grad))
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)

@@ -51,7 +51,8 @@ def _row_usage(model: "Model", data: DataSet) -> dict[str, np.ndarray]:
     for site in sites.values():
         site.keep_routing = True
     with torch.inference_mode():
-        for _, inputs in model.batches(windows):
+        for group in model.batches(windows):
+            inputs = model.inputs([windows[index] for index in group])
             mask = inputs["attention_mask"]
             if gate is not None:
                 found.setdefault("gate", []).append(

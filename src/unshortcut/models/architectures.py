@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from torch import Tensor, nn
+from torch import nn
 
 from unshortcut.errors import InputError
 
@@ -14,6 +14,8 @@ class Architecture:
     attention_out: str = "attention.output.dense"
     feed_forward_in: str = "intermediate.dense"
     feed_forward_out: str = "output.dense"
+    plain_attention: tuple[str, ...] = ("attention.self", "query", "key", "value")
+    """The attention module and its projections in order; empty if positions enter its scores."""
     reserved_positions: int = 0
     """Position embeddings that no token may use."""
 
@@ -23,12 +25,18 @@ _ROBERTA = replace(_BERT, reserved_positions=2)
 ARCHITECTURES = {
     "bert": _BERT,
     "electra": _BERT,
-    "deberta-v2": _BERT,
+    "deberta-v2": replace(_BERT, plain_attention=()),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
-    "mpnet": replace(_ROBERTA, attention_out="attention.attn.o"),
-    "distilbert": Architecture("transformer.layer", "attention.out_lin", "ffn.lin1", "ffn.lin2"),
-    "modernbert": Architecture("layers", "attn.Wo", "mlp.Wi", "mlp.Wo"),
+    "mpnet": replace(_ROBERTA, attention_out="attention.attn.o", plain_attention=()),
+    "distilbert": Architecture(
+        "transformer.layer",
+        "attention.out_lin",
+        "ffn.lin1",
+        "ffn.lin2",
+        ("attention", "q_lin", "k_lin", "v_lin", "out_lin"),
+    ),
+    "modernbert": Architecture("layers", "attn.Wo", "mlp.Wi", "mlp.Wo", ()),
 }
 
 
@@ -51,21 +59,3 @@ def head_names(network: Any) -> set[str]:
     prefix = network.base_model_prefix + "."
     names = (name for name, _ in network.named_parameters())
     return {name for name in names if not name.startswith(prefix) or ".pooler." in name}
-
-
-def _first_token(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
-    return (inputs[0][:, :1].contiguous(),)
-
-
-def skip_unread_tokens(network: Any) -> None:
-    """Spare a classifier three quarters of its last layer, as its head reads one token.
-
-    The shortened outputs broadcast in the stock residual adds, so the first row stays exact.
-    """
-    config = network.config
-    pools_all = config.model_type == "modernbert" and config.classifier_pooling != "cls"
-    if pools_all or getattr(config, "conv_kernel_size", 0):
-        return
-    architecture, last = architecture_of(config), layers_of(network)[-1]
-    for name in (architecture.attention_out, architecture.feed_forward_in):
-        last.get_submodule(name).register_forward_pre_hook(_first_token)

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 from unshortcut.data.example import Example, TaskName
 from unshortcut.errors import InputError
-from unshortcut.models.architectures import architecture_of, skip_unread_tokens
+from unshortcut.models.architectures import architecture_of
 from unshortcut.models.attach import add_mixture, mixtures
 from unshortcut.models.backbone import (
     Origin,
@@ -21,6 +21,7 @@ from unshortcut.models.backbone import (
     trained_task,
 )
 from unshortcut.models.experts import GatedExperts
+from unshortcut.models.first_token import skip_unread_tokens
 from unshortcut.models.saved import BACKBONE_FOLDER, ONNX_FILE, WEIGHTS_FILE, ModelSpec, read_spec
 from unshortcut.options import split_options
 from unshortcut.runtime.model import Model

@@ -21,6 +21,7 @@ from unshortcut.progress import Progress, log
 from unshortcut.runtime.batching import by_token_budget, collate
 from unshortcut.runtime.hardware import choose_device, choose_dtype
 from unshortcut.runtime.options import RunOptions
+from unshortcut.runtime.workers import workers
 from unshortcut.tasks.base import Item, Task, Window
 from unshortcut.tasks.classification import Classification
 from unshortcut.tasks.options import AnswerOptions
@@ -28,6 +29,7 @@ from unshortcut.tasks.qa import QuestionAnswering
 
 # Rows are sorted by length within a chunk: enough to leave little padding, and memory stays flat.
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 8192, 4_000_000
+_TOKENS_ON_ONE_CORE = 512
 
 
 def chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
@@ -113,11 +115,23 @@ class Model:
                 window.domain = self.spec.domains.index(name)
         return items
 
-    def batches(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
-        for group in by_token_budget([len(window.ids) for window in windows], self.batch_tokens):
-            yield group, self.inputs([windows[index] for index in group])
+    def batches(self, windows: Sequence[Window], tokens: int | None = None) -> list[list[int]]:
+        lengths = [len(window.ids) for window in windows]
+        return list(by_token_budget(lengths, tokens or self.batch_tokens))
 
-    @torch.inference_mode()
+    def _run(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], np.ndarray]]:
+        @torch.inference_mode()
+        def scored(group: list[int]) -> tuple[list[int], np.ndarray]:
+            inputs = self.inputs([windows[index] for index in group])
+            return group, self.forward(inputs).cpu().numpy().copy()
+
+        cores = torch.get_num_threads() if self.device.type == "cpu" else 1
+        if cores > 1:
+            groups = self.batches(windows, min(self.batch_tokens, _TOKENS_ON_ONE_CORE))
+            if len(groups) >= 3 * cores:  # With fewer, cores idle while the last batch runs.
+                return workers().map(scored, groups)
+        return map(scored, self.batches(windows))
+
     def scores(self, items: Sequence[Item], title: str = "Predicting") -> list[list[np.ndarray]]:
         """The network's scores for each window of each item. Equal windows run once."""
         distinct: dict[tuple[Any, ...], int] = {}
@@ -133,8 +147,7 @@ class Model:
             places.append([distinct[key] for key in keys])
         found: dict[int, np.ndarray] = {}
         progress = Progress(title, sum(len(window.ids) for window in windows))
-        for group, inputs in self.batches(windows):
-            scores = self.forward(inputs).cpu().numpy().copy()
+        for group, scores in self._run(windows):
             if not np.isfinite(scores).all():
                 raise InputError("The model's outputs are not finite: its weights are damaged.")
             found.update(zip(group, scores, strict=True))

@@ -14,11 +14,17 @@ class OnnxNetwork(nn.Module):
         super().__init__()
         runtime = import_extra("onnxruntime", "export")
         runtime.disable_telemetry_events()
-        settings = runtime.SessionOptions()
-        settings.intra_op_num_threads = torch.get_num_threads()
-        self.session = runtime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
+        # A session's threads are fixed, and callers have either one core or all.
+        self._sessions = []
+        for threads in sorted({1, torch.get_num_threads()}):
+            settings = runtime.SessionOptions()
+            settings.intra_op_num_threads = threads
+            self._sessions.append(
+                runtime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
+            )
         self.config = config
 
     def forward(self, **inputs: Tensor) -> Tensor:
-        feed = {wanted.name: inputs[wanted.name].numpy() for wanted in self.session.get_inputs()}
-        return torch.from_numpy(self.session.run(None, feed)[0])
+        session = self._sessions[0 if torch.get_num_threads() == 1 else -1]
+        feed = {wanted.name: inputs[wanted.name].numpy() for wanted in session.get_inputs()}
+        return torch.from_numpy(session.run(None, feed)[0])

@@ -4,6 +4,7 @@ They are frozen, so a later epoch, an anchor's student pass and a second dev sco
 the same output from them.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -24,26 +25,25 @@ class _Store:
         self.lower = lower
         self.outputs: dict[bytes, Tensor] = {}
         self.size = 0
-        self.inputs: list[tuple[bytes, int]] = []
-        """The key and length of each row of the running batch."""
-        self.known = False
+        self.batch = threading.local()
+        """The running batch: each row's key and length in `rows`, and whether all are `known`."""
         self.extras: tuple[Any, ...] | None = None
         """What follows the hidden states, in architectures whose layers return a tuple."""
 
     def look_up(self, _: nn.Module, args: tuple[Any, ...], inputs: dict[str, Tensor]) -> None:
         lengths = inputs["attention_mask"].sum(1).tolist()
         arrays = [values.numpy() for values in inputs.values()]
-        self.inputs = [
+        self.batch.rows = [
             (b"".join(array[row, :length].tobytes() for array in arrays), length)
             for row, length in enumerate(lengths)
         ]
-        self.known = all(key in self.outputs for key, _ in self.inputs)
+        self.batch.known = all(key in self.outputs for key, _ in self.batch.rows)
 
     def run(self, layer: nn.Module, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
         is_last = layer is self.lower[-1]
-        if self.known:
+        if self.batch.known:
             if is_last:
-                rows = [self.outputs[key] for key, _ in self.inputs]
+                rows = [self.outputs[key] for key, _ in self.batch.rows]
                 hidden = nn.utils.rnn.pad_sequence(rows, batch_first=True)
             return hidden if self.extras is None else (hidden, *self.extras)
         output = type(layer).forward(layer, hidden, *args, **kwargs)
@@ -51,7 +51,7 @@ class _Store:
             hidden, self.extras = (
                 (output[0], output[1:]) if isinstance(output, tuple) else (output, None)
             )
-            for row, (key, length) in zip(hidden, self.inputs, strict=True):
+            for row, (key, length) in zip(hidden, self.batch.rows, strict=True):
                 if self.size < MOST_BYTES and key not in self.outputs:
                     self.outputs[key] = row[:length].clone()
                     self.size += self.outputs[key].nbytes

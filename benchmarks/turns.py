@@ -1,0 +1,52 @@
+"""Contenders that each live in a process of their own, and are timed in turn.
+
+Turns make a slow spell of the machine hit all alike. Processes keep memory and libraries apart.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+Job = Callable[[list[dict[str, Any]]], Any]
+
+
+def serve(make: Callable[..., Job]) -> None:
+    """In a contender's process: run the job on each line of rows, and answer with its time."""
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Libraries print too.
+    job = make(**json.loads(sys.argv[1]))
+    for line in sys.stdin:
+        rows = json.loads(line)
+        started = time.perf_counter()
+        result = job(rows)
+        seconds = time.perf_counter() - started
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts in kB.
+        print(json.dumps({"seconds": seconds, "gigabytes": peak, "result": result}), file=answers)
+
+
+class Contender:
+    def __init__(self, python: str, script: os.PathLike[str], **settings: Any) -> None:
+        self.process = subprocess.Popen(
+            [python, script, json.dumps(settings)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            bufsize=1,
+            env=os.environ | {"CI": "true"},  # Switches OpenVINO's telemetry off.
+        )
+
+    def run(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        assert self.process.stdin and self.process.stdout
+        print(json.dumps(rows), file=self.process.stdin)
+        if not (line := self.process.stdout.readline()):
+            raise SystemExit(f"{self.process.args} ended early.")
+        answer: dict[str, Any] = json.loads(line)
+        return answer
+
+    def close(self) -> None:
+        self.process.communicate()
