@@ -1,17 +1,21 @@
 """unshortcut, as `speed.py` runs it."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from turns import Job, serve
+from turns import Curve, Job, serve
 
 import unshortcut
 from unshortcut.data.example import DataSet, Example
+from unshortcut.evaluation.results import row_scores
 from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.options import split_options
 from unshortcut.runtime.options import RunOptions
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import fit
+from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
 from unshortcut.training.targets import encode_set
@@ -31,23 +35,27 @@ def predicting(model: str, **options: Any) -> Job:
     return job
 
 
-def training(model: str, labels: list[str], **mixture: Any) -> Job:
+def training(model: str, labels: list[str], **options: Any) -> Job:
     """`train` without its loading and saving, which the peers are spared too."""
-    settings = TrainSettings(epochs=1)
+    settings, mixture = split_options({"epochs": 1} | options, TrainSettings, MixtureConfig)
     student = start_model(
         model,
         [as_data([{"texts": [""], "label": label} for label in labels])],
         settings,
-        mixture=MixtureConfig(**mixture),
+        mixture=mixture,
         gate=GateConfig(),
         run=RunOptions(),
         answers=AnswerOptions(),
     )
 
-    def job(rows: list[dict[str, Any]]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            items = encode_set(student, as_data(rows), settings, Path(folder))
-            fit(student, items, settings, Path(folder))
+    def job(rows: list[dict[str, Any]]) -> list[tuple[float, float]]:
+        curve = Curve()
+        data, dev = (as_data([r for r in rows if ("dev" in r) == side]) for side in (False, True))
+        judge = partial(curve.add, lambda: 100 * row_scores(dev, student.predict(dev)).mean())
+        with tempfile.TemporaryDirectory() as folder, lower_layers_kept(student):
+            items = encode_set(student, data, settings, Path(folder))
+            fit(student, items, settings, Path(folder), judge if len(dev) else None)
+        return curve.points
 
     return job
 

@@ -5,6 +5,7 @@ sorted by length, bfloat16 where the processor has it, no dropout, a fused optim
 weights for prediction, fused graphs, and parallel requests.
 """
 
+import random
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from turns import Job, serve
+from turns import Curve, Job, serve
 
 Batch = dict[str, torch.Tensor]
 Runner = Callable[[list[Batch]], list[np.ndarray]]
@@ -47,16 +48,21 @@ def load(library: str, model: str, task: str, labels: list[str], **options: Any)
 
 
 def batches(
-    tokenizer: Any, rows: list[dict[str, Any]], task: str, by_length: bool, tokens: int | None
+    tokenizer: Any,
+    rows: list[dict[str, Any]],
+    task: str,
+    by_length: bool,
+    tokens: int | None,
+    count: int = 32,
 ) -> Iterator[tuple[list[int], Batch]]:
-    """Of 32 rows, or of `tokens` tokens."""
+    """Of `count` rows, or of `tokens` tokens."""
     windows = {"max_length": 384, "stride": 128, "return_overflowing_tokens": True}
     options = windows | {"truncation": "only_second"} if task == "qa" else {"truncation": True}
     ids = tokenizer(*map(list, zip(*(row["texts"] for row in rows), strict=True)), **options)
     ids = ids["input_ids"]
     order = sorted(range(len(ids)), key=lambda i: -len(ids[i]) * by_length)
     while order:
-        size = max(1, tokens // len(ids[order[0]])) if tokens else 32
+        size = max(1, tokens // len(ids[order[0]])) if tokens else count
         own, order = order[:size], order[size:]
         yield own, dict(tokenizer.pad({"input_ids": [ids[i] for i in own]}, return_tensors="pt"))
 
@@ -170,22 +176,55 @@ def predicting(
 
 
 def training(
-    library: str, tuned: bool, model: str, task: str, labels: list[str], rate: float = 1e-4
+    library: str,
+    tuned: bool,
+    model: str,
+    task: str,
+    labels: list[str],
+    epochs: int = 1,
+    batch_size: int = 32,
+    learning_rate: float = 1e-4,
+    eval_every: int | None = None,
 ) -> Job:
+    """The job trains on the rows not marked `dev`, and returns its `Curve` on the others."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     torch.manual_seed(0)
     options = {"attn_implementation": "eager"} if tuned and BFLOAT16 else {}
     network = load(library, model, task, labels, **options).train(not tuned)
     weights = [weight for weight in network.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, rate, fused=tuned)
 
-    def job(rows: list[dict[str, Any]]) -> None:
-        for own, batch in batches(tokenizer, rows, task, tuned, None):
-            gold = torch.tensor([labels.index(rows[i]["label"]) for i in own])
+    def labelled(rows: list[dict[str, Any]]) -> list[Batch]:
+        return [
+            batch | {"labels": torch.tensor([labels.index(rows[i]["label"]) for i in own])}
+            for own, batch in batches(tokenizer, rows, task, tuned, None, batch_size)
+        ]
+
+    @torch.inference_mode()
+    def accuracy(dev: list[Batch]) -> float:
+        network.eval()
+        right = torch.cat([network(**batch).logits.argmax(-1) == batch["labels"] for batch in dev])
+        network.train(not tuned)
+        return 100 * right.float().mean().item()
+
+    def job(rows: list[dict[str, Any]]) -> list[tuple[float, float]]:
+        curve, dev = Curve(), [row for row in rows if "dev" in row]
+        epoch, draw = labelled([row for row in rows if "dev" not in row]), random.Random(0)
+        steps = [batch for _ in range(epochs) for batch in draw.sample(epoch, len(epoch))]
+        optimizer = torch.optim.AdamW(weights, learning_rate, weight_decay=0, fused=tuned)
+        schedule = transformers.get_linear_schedule_with_warmup(
+            optimizer, int(0.06 * len(steps)), len(steps)
+        )
+        for step, batch in enumerate(steps, 1):
             with torch.autocast("cpu", torch.bfloat16, enabled=tuned and BFLOAT16):
-                network(**batch, labels=gold).loss.backward()
+                loss = network(**batch).loss
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
             optimizer.step()
+            schedule.step()
             optimizer.zero_grad()
+            if eval_every and step % eval_every == 0:
+                curve.add(lambda: accuracy(labelled(dev)))
+        return curve.points
 
     return job
 

@@ -15,6 +15,22 @@ from typing import Any
 Job = Callable[[list[dict[str, Any]]], Any]
 
 
+class Curve:
+    """Dev scores by seconds of training. The scoring itself is not counted."""
+
+    def __init__(self) -> None:
+        self.points: list[tuple[float, float]] = []
+        self._started = time.perf_counter()
+
+    def add(self, score: Callable[[], float]) -> float:
+        paused = time.perf_counter()
+        self.points.append((paused - self._started, score()))
+        self._started += time.perf_counter() - paused
+        seconds, value = self.points[-1]
+        print(f"{seconds:.0f} s: {value:.1f}", flush=True)
+        return value
+
+
 def serve(make: Callable[..., Job]) -> None:
     """In a contender's process: run the job on each line of rows, and answer with its time."""
     answers = os.fdopen(os.dup(1), "w", buffering=1)

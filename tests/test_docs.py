@@ -1,15 +1,12 @@
-"""The manual's examples and the recipes, run on tiny models."""
+"""The manual's examples, run on tiny models."""
 
 import re
 import shlex
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
 import tiny
-
-import unshortcut
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "docs" / f"{name}.md" for name in ("repair", "qa", "api", "deployment", "studies")]
@@ -45,18 +42,3 @@ def test_links_lead_somewhere(page):
         for link in re.findall(r"\]\(([^)#]+)", page.read_text())
         if not (page.parent / link).exists()
     ] == []
-
-
-@pytest.mark.parametrize(
-    "recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.stem
-)
-def test_each_recipe_passes_a_dry_run(recipe, tmp_path):
-    table = tomllib.loads(recipe.read_text())
-    for stage in table["data"].values():
-        if (file := stage if isinstance(stage, str) else stage.get("file")) and not file.startswith(
-            "hf:"
-        ):
-            (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / file).touch()
-    rows = unshortcut.study(recipe, tmp_path, tmp_path / "out", dry_run=True).rows
-    assert [row.variant for row in rows] == list(table["variants"])

@@ -6,7 +6,7 @@ import tiny
 import torch
 
 import unshortcut
-from unshortcut.data.example import Example
+from unshortcut.data.example import Answer, Example
 from unshortcut.models.config import GateConfig
 from unshortcut.models.experts import GatedExperts, scores_of
 from unshortcut.tasks.options import AnswerOptions
@@ -141,3 +141,40 @@ def test_experts_learn_each_domains_habit(gate, reader, tmp_path):
 def test_a_qa_export_gives_the_same_answers(reader, tmp_path):
     result = unshortcut.export(reader, tmp_path / "onnx", check=tiny.questions(20, seed=2))
     assert result.logit_difference < 1e-3 and result.check.metrics["f1"] == 100
+
+
+def test_training_accepts_any_mention_of_the_answer():
+    context = "oslo is a film . anna lives in Oslo today , not in oslotrip"
+    row = Example("", "where", context, answers=(Answer("oslo", 0),))
+    task = QuestionAnswering(tiny.tokenizer(), 64, AnswerOptions())
+    (item,) = task.training_items(task.encode([row])[0], whole_passage=True)
+
+    def loss(token):
+        scores = torch.zeros(1, item.length, 2)
+        scores[0, item.windows[0].context_at + token] = 30
+        return task.losses(scores, [item]).item()
+
+    assert loss(0) < 1e-3 and loss(8) < 1e-3 and loss(13) > 20
+
+
+def test_few_shot_qa_repeats_short_sets_unless_epochs_are_given(reader, tmp_path):
+    short = tiny.questions(8)
+    long = [row | {"context": row["context"] + " then" * 1500} for row in tiny.questions(40, 1)]
+    steps = [
+        len(unshortcut.train(reader, [short, long], tmp_path / str(n), epochs=n).history.losses)
+        for n in (None, 1)
+    ]
+    assert steps == [8 + 5, 1 + 5]
+
+
+def test_damping_lets_unreachable_answers_count_less(reader, tmp_path):
+    def first_loss(name, rows, damping):
+        options = {"epochs": 1, "damping": damping, "no_answer": "never"}
+        return unshortcut.train(reader, rows, tmp_path / name, **options).history.losses[0]
+
+    odd = [tiny.questions(1)[0] | {"answer": "lives"}]
+    plain = first_loss("plain", odd, 0)
+    assert plain > 2
+    assert first_loss("damped", odd, 0.6) == pytest.approx((1 - np.exp(-0.6 * plain)) / 0.6)
+    mixed = [odd[0] | {"answer": ""}, tiny.questions(1, seed=1)[0]]
+    assert first_loss("a", mixed, 0.6) == pytest.approx(first_loss("b", mixed, 0), rel=0.02)

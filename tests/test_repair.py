@@ -206,3 +206,15 @@ def test_the_demo_is_a_run_of_repair(cli, nli, tmp_path, monkeypatch):
         and "grammar probe" in done.out
         and (tmp_path / "out" / "report.html").is_file()
     )
+
+
+def test_two_processes_repair_as_one_does(leaning, tmp_path):
+    data = tiny.jsonl(tmp_path / "d.jsonl", PLANTED)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in FAST.items()]
+    tiny.on_two_processes("repair", leaning, data, "--out", tmp_path / "two", *flags)
+    one = unshortcut.repair(leaning, data, tmp_path / "one", **FAST)
+    two = json.loads((tmp_path / "two" / "repair.json").read_text())
+    assert one.improved and (two["rows"], two["strength"]) == (one.rows, one.strength)
+    assert accuracy(tmp_path / "two", MISLEADING) == pytest.approx(
+        accuracy(tmp_path / "one", MISLEADING), abs=2
+    )

@@ -7,6 +7,7 @@ from unshortcut import InputError
 RECIPE = """
 seeds = [0, 1]
 baseline = "base"
+compare = [["base", "full"]]
 columns = {{ Plain = "test", Noisy = ["typos", "test"] }}
 defaults = {{ epochs = 8, learning_rate = 3e-3 }}
 [data]
@@ -43,7 +44,11 @@ def run(untrained, tmp_path):
 
 
 def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
-    base, full, vote, tuned = run().rows
+    result = run()
+    base, full, vote, tuned = result.rows
+    assert result.comparisons["base against full"]["accuracy"]["Mean"].high == pytest.approx(
+        -full.differences["accuracy"]["Mean"].low
+    )
     assert base.scores["accuracy"]["Plain"].value == pytest.approx(
         unshortcut.evaluate(untrained, tmp_path / "test.jsonl").overall.metrics["accuracy"]
     )
@@ -78,6 +83,7 @@ def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
         ('"base", "full"', '"base", "fool"', "names 'fool'"),
         ('full = { model = "base"', 'full = { model = "full"', "in a circle"),
         ("seeds = [0, 1]", "seeds = 3", "must be a list"),
+        ('[["base", "full"]]', '["base", "full"]', "Write pairs"),
         ("[data]", "[data", "Cannot read the recipe"),
     ],
 )

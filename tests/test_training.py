@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 import tiny
@@ -136,27 +134,9 @@ def test_growing_a_mixture_leaves_the_old_experts_alone(sentiment, tmp_path):
 
 def test_two_processes_give_the_result_of_one(untrained, tmp_path):
     data = tiny.jsonl(tmp_path / "d.jsonl", TRAIN[:97])
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-    ]
-    command = [
-        "-m",
-        "unshortcut",
-        "train",
-        untrained,
-        data,
-        "--out",
-        tmp_path / "two",
-        "--json",
-        "--precision=float32",
-        "--device=cpu",
-    ]
-    printed = json.loads(subprocess.check_output([*launch, *command], timeout=200))
+    printed = json.loads(
+        tiny.on_two_processes("train", untrained, data, "--out", tmp_path / "two", "--json")
+    )
     one = unshortcut.train(untrained, data, tmp_path / "one", precision="float32")
     assert printed["history"]["losses"] == pytest.approx(one.history.losses, abs=1e-4)
     torch.testing.assert_close(

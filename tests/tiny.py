@@ -3,6 +3,8 @@
 import json
 import random
 import string
+import subprocess
+import sys
 
 import torch
 import transformers
@@ -158,3 +160,14 @@ def jsonl(path, rows):
 
 def probabilities(model, rows):
     return torch.tensor([list(p.probabilities.values()) for p in model.predict(rows)])
+
+
+def on_two_processes(*command):
+    launch = [
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+    ]
+    arguments = [sys.executable, "-m", *launch, "-m", "unshortcut", *command]
+    return subprocess.check_output(arguments, timeout=300)

@@ -51,6 +51,8 @@ class Recipe:
     title: str = "Study"
     seeds: list[int] = field(default_factory=lambda: [0])
     baseline: str | None = None
+    compare: list[list[str]] = field(default_factory=list)
+    """Pairs of variants, whose differences are shown besides those from the baseline."""
     columns: dict[str, list[str]]
     """Each column of the table is the mean over its test sets."""
     average: list[str] = field(default_factory=list)
@@ -112,6 +114,10 @@ def _check(recipe: Recipe) -> None:
     check_names(recipe.tests, data, "[columns]")
     check_names(recipe.average, list(recipe.columns), "average")
     check_names([recipe.baseline], variants, "baseline")
+    for pair in recipe.compare:
+        if not isinstance(pair, list) or len(pair) != 2:
+            raise InputError(f'compare has {pair!r}. Write pairs, as in compare = [["a", "b"]].')
+        check_names(pair, variants, "compare")
     for name, stage in recipe.data.items():
         ways = sum(map(bool, (stage.file, stage.build, stage.join)))
         if ways != 1 or bool(stage.build) != bool(stage.source):

@@ -106,5 +106,10 @@ def study(
         for row in result.rows:
             if plan.baseline not in (None, row.variant):
                 row.differences = estimates_of(draws[row.variant], draws[plan.baseline or ""])
+        result.comparisons = {
+            f"{ours} against {theirs}": estimates_of(draws[ours], draws[theirs])
+            for ours, theirs in plan.compare
+            if {ours, theirs} <= draws.keys()
+        }
         _write(result, out)
     return result

@@ -43,6 +43,8 @@ class Study:
     title: str
     baseline: str | None
     rows: list[Row]
+    comparisons: dict[str, dict[str, dict[str, Estimate]]] = field(default_factory=dict)
+    """The recipe's `compare` pairs: by pair, metric and column."""
 
     def blocks(self) -> list[Block]:
         if not self.rows[0].scores:
@@ -69,6 +71,10 @@ class Study:
                 if r.differences
             ]:
                 blocks += [Heading(f"Against {self.baseline}", 3), Table(header, changes)]
+            if pairs := [
+                [n, *map(change, c[metric].values())] for n, c in self.comparisons.items()
+            ]:
+                blocks += [Heading("Against each other", 3), Table(header, pairs)]
         costs = [
             [
                 r.variant,

@@ -4,6 +4,7 @@ Windows are cut here, not by the tokenizer, which panics on long questions and t
 passage again for each of its questions.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unshortcut.data.example import DataSet, Example
+from unshortcut.data.example import Answer, DataSet, Example
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.tasks.base import Item, Window, plain_tokenizer
@@ -20,6 +21,18 @@ from unshortcut.tasks.options import AnswerOptions
 from unshortcut.tasks.spans import by_expected_score, likely_spans
 
 _TRAINING_WINDOWS = 4
+
+
+def _at_every_mention(example: Example) -> Example:
+    """Any mention of an answer scores, and an offset is often only that of the first one."""
+    if not example.answers:
+        return example
+    mentions = [
+        Answer(match[0], match.start())
+        for text in {answer.text for answer in example.answers}
+        for match in re.finditer(rf"(?<!\w){re.escape(text)}(?!\w)", example.context, re.I)
+    ]
+    return replace(example, answers=(*example.answers, *mentions))
 
 
 class QuestionAnswering:
@@ -104,9 +117,8 @@ class QuestionAnswering:
         nearest = sorted(
             range(len(item.windows)), key=lambda i: min((abs(i - h) for h in holding), default=i)
         )
-        return [
-            replace(item, windows=[item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])])
-        ]
+        windows = [item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])]
+        return [replace(item, example=_at_every_mention(item.example), windows=windows)]
 
     @staticmethod
     def _log_probabilities(item: Item, scores: Sequence[Tensor]) -> Tensor:

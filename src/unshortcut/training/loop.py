@@ -43,7 +43,7 @@ class History:
 def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Iterator[list[Item]]:
     """Shuffled batches whose rows are of like length."""
     pool = size * _BATCHES_SORTED_TOGETHER
-    for epoch in range(settings.epochs):
+    for epoch in range(settings.passes):
         random = np.random.default_rng([settings.seed, epoch])
         order = [items[index] for index in random.permutation(len(items))]
         for start in range(0, len(order), pool):
@@ -80,7 +80,18 @@ def _prepare(model: Model, settings: TrainSettings) -> None:
             network.activation_checkpointing_enable({"use_reentrant": False})
 
 
-def _backward(model: Model, items: Sequence[Item], batch_size: int) -> torch.Tensor:
+def _damped(losses: torch.Tensor, items: Sequence[Item], damping: float) -> torch.Tensor:
+    """Generalised cross-entropy (Zhang and Sabuncu 2018), for rows with a label or an answer.
+
+    An unanswerable row is exempt: to a model that never abstained, all of them look like noise.
+    """
+    exempt = [item.teacher is not None or item.example.answers == () for item in items]
+    return losses.where(losses.new_tensor(exempt).bool(), -(-damping * losses).expm1() / damping)
+
+
+def _backward(
+    model: Model, items: Sequence[Item], batch_size: int, damping: float | None
+) -> torch.Tensor:
     """Accumulate the gradient of these items' part of a batch's loss."""
     total = torch.zeros((), device=model.device)
     mixture = model.spec.mixture
@@ -89,6 +100,8 @@ def _backward(model: Model, items: Sequence[Item], batch_size: int) -> torch.Ten
         part = [items[index] for index in group]
         inputs = model.inputs([window for item in part for window in item.windows])
         losses = model.task.losses(model.forward(inputs), part)
+        if damping:
+            losses = _damped(losses, part, damping)
         loss = losses @ losses.new_tensor([item.weight for item in part])
         if mixture and mixture.balance and mixture.experts != 1:
             imbalance = balance_loss(model.network, inputs["attention_mask"])
@@ -108,7 +121,7 @@ def fit(
     """Train in place, resuming from `scratch`. With a `judge`, its best-scored weights are kept."""
     size = min(settings.batch_size or model.task.batch_size, len(items))
     per_epoch = math.ceil(len(items) / size)
-    steps = per_epoch * settings.epochs
+    steps = per_epoch * settings.passes
     _prepare(model, settings)
     optimizer = _optimizer(model, settings)
     schedule = get_linear_schedule_with_warmup(optimizer, int(_WARMUP_SHARE * steps), steps)
@@ -138,7 +151,8 @@ def fit(
             break
         torch.manual_seed(settings.seed * 2**32 + step)
         model.network.train()
-        loss = summed(_backward(model, own_share(batch), size), parameters).item()
+        own = _backward(model, own_share(batch), size, settings.damping)
+        loss = summed(own, parameters).item()
         model.network.eval()
         if not math.isfinite(loss + torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()):
             raise TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")

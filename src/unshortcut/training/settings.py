@@ -10,10 +10,10 @@ from unshortcut.options import check_options
 class TrainSettings:
     method: Literal["smoa", "adapter", "full", "experts"] = "smoa"
     """A sparse mixture of adapters, one adapter, every weight, or a whole model for each DATA."""
-    epochs: int = 2
-    """Passes over the data."""
+    epochs: int | None = None
+    """Passes over the data. Default: 2, or for few-shot QA 1 to 8, by the size of each set."""
     learning_rate: float | None = None
-    """Peak rate. Default: 1e-3 for adapters (3e-4 for QA), and 3e-5 for whole models."""
+    """Peak rate. Default: 1e-3 for adapters (3e-4 for QA, unless few-shot), and 3e-5 for whole models."""
     gate_learning_rate: float | None = None
     """For the gate of --method experts. Default: the learning rate."""
     batch_size: int | None = None
@@ -29,6 +29,9 @@ class TrainSettings:
     objective: Literal["plain", "product", "reweight", "focal", "confidence"] = "plain"
     """Debias by a shortcut-only model: product of experts, reweighting, debiased focal loss or
     confidence regularisation."""
+    damping: float | None = None
+    """Lets rows that the model finds very unlikely count less: 0 is cross-entropy, and 1 the
+    chance of an error. Default: 0, or 0.6 for few-shot QA."""
     dev_share: float | None = None
     """Hold this share of each DATA out as dev data, split by shared text."""
     eval_every: int | None = None
@@ -51,11 +54,16 @@ class TrainSettings:
             batch_size=(1, 2**20),
             seed=(0, 2**31),
             anchor_weight=(0, 1e6),
+            damping=(0, 2),
             dev_share=(0.001, 0.9),
             eval_every=(1, 1e9),
             patience=(1, 1e9),
             add_experts=(0, 64),
         )
+
+    @property
+    def passes(self) -> int:
+        return self.epochs or 2
 
     @property
     def trains_adapters(self) -> bool:

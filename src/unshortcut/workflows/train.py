@@ -27,6 +27,7 @@ from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.linear import bag_of_words
 from unshortcut.storage import digest, write_json
 from unshortcut.tasks.options import AnswerOptions
+from unshortcut.training.few_shot import extra_passes, few_shot_settings, is_few_shot
 from unshortcut.training.loop import History, fit
 from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.objectives import apply_objective
@@ -107,9 +108,18 @@ def train(
                 f"Every row is labelled {sets[0].labels[0]!r}, so the model would learn to say only "
                 "that. Add rows of other labels, or --anchor DATA."
             )
+        if few_shot := is_few_shot(student, sets, settings):
+            settings = few_shot_settings(settings)
         scratch = space.resumable(
             digest(
-                weights_digest(student), student.spec, settings, answers, sets, dev_sets, anchors
+                weights_digest(student),
+                student.spec,
+                settings,
+                few_shot,
+                answers,
+                sets,
+                dev_sets,
+                anchors,
             )
         )
         by_set = [encode_set(student, rows, settings, scratch) for rows in sets + anchors]
@@ -121,9 +131,13 @@ def train(
                 apply_objective(settings.objective, student, own, rows.labels, biased)
         items = weigh(by_set, weights, settings.pooled)
         judge = (lambda: _dev_score(student, dev_sets)) if dev_sets else None
-        reuses = (settings.epochs > 1 or anchors or judge) and not settings.gradient_checkpointing
+        reuses = (
+            settings.passes > 1 or few_shot or anchors or judge
+        ) and not settings.gradient_checkpointing
         with lower_layers_kept(student) if reuses else nullcontext():
             add_teachers(student, items)
+            for own in by_set[: len(sets)] if few_shot else ():
+                items += extra_passes(own)
             if (extra := settings.add_experts) and (old := student.spec.mixture):
                 grow_mixture(student.network, extra)
                 student.spec.mixture = replace(old, experts=(old.experts or 0) + extra)
