@@ -164,7 +164,7 @@ def test_few_shot_qa_repeats_short_sets_unless_epochs_are_given(reader, tmp_path
         len(unshortcut.train(reader, [short, long], tmp_path / str(n), epochs=n).history.losses)
         for n in (None, 1)
     ]
-    assert steps == [8 + 5, 1 + 5]
+    assert steps == [6 + 5, 1 + 5]
 
 
 def test_damping_lets_unreachable_answers_count_less(reader, tmp_path):
@@ -178,3 +178,19 @@ def test_damping_lets_unreachable_answers_count_less(reader, tmp_path):
     assert first_loss("damped", odd, 0.6) == pytest.approx((1 - np.exp(-0.6 * plain)) / 0.6)
     mixed = [odd[0] | {"answer": ""}, tiny.questions(1, seed=1)[0]]
     assert first_loss("a", mixed, 0.6) == pytest.approx(first_loss("b", mixed, 0), rel=0.02)
+
+
+def test_few_shot_qa_adapts_the_top_and_stays_nearer_than_plain_training(reader, tmp_path):
+    rows = [row | {"answer": "lives"} for row in tiny.questions(64)]
+    rows = [row | {"context": row["context"] + " then" * 600} for row in rows]  # For one pass.
+    before = unshortcut.load(reader).predict(rows[:8])
+    drift = {}
+    for name, options in {"few": {}, "plain": {"epochs": 1, "layers": "top:1"}}.items():
+        unshortcut.train(reader, rows, tmp_path / name, learning_rate=3e-2, damping=0, **options)
+        model = unshortcut.load(tmp_path / name, answers=20)
+        assert model.spec.mixture.layers == "top:1"
+        drift[name] = sum(
+            old.score - sum(span.score for span in new.candidates if span.answer == old.answer)
+            for old, new in zip(before, model.predict(rows[:8]), strict=True)
+        )
+    assert 0 < drift["few"] < drift["plain"]

@@ -16,8 +16,9 @@ class MixtureConfig:
     """Adapters that the gate keeps for each token."""
     width: int = 24
     """Bottleneck width of one adapter."""
-    layers: str = "all"
-    """Layers to adapt: all, top:N, or indices from 0 such as 0,6-11."""
+    layers: str = "auto"
+    """Layers to adapt: all, top:N, or indices from 0 such as 0,6-11. auto: all, or for few-shot
+    QA the top third."""
     routing: Literal["token", "sequence"] = "token"
     """Route each token, or the whole input by its first token."""
     balance: float = 0.0
@@ -28,12 +29,12 @@ class MixtureConfig:
     def __post_init__(self) -> None:
         check_options(self, experts=(1, 256), top_k=(1, 256), width=(1, 4096), balance=(0, 100))
         if not re.fullmatch(
-            r"all|top:[1-9]\d*|\d{1,3}(-\d{1,3})?(,\d{1,3}(-\d{1,3})?)*", self.layers
+            r"auto|all|top:[1-9]\d*|\d{1,3}(-\d{1,3})?(,\d{1,3}(-\d{1,3})?)*", self.layers
         ):
             raise InputError(f"--layers is {self.layers!r}; use all, top:N or a list like 0,6-11.")
 
     def layer_indices(self, depth: int) -> list[int]:
-        if self.layers == "all":
+        if self.layers in ("auto", "all"):
             return list(range(depth))
         if self.layers.startswith("top:"):
             return list(range(depth))[-int(self.layers[4:]) :]

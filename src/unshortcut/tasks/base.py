@@ -39,6 +39,8 @@ class Item:
     weight: float = 1.0
     teacher: list[np.ndarray] | None = None
     """Scores for each window, to imitate in place of the gold target."""
+    prior: list[np.ndarray] | None = None
+    """Scores for each window, to stay near while the gold target is learned."""
     bias: np.ndarray | None = None
     """Classification: added to the logits in training, for a product of experts."""
 

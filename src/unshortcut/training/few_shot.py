@@ -8,18 +8,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from unshortcut.data.example import DataSet
+from unshortcut.models.architectures import layers_of
 from unshortcut.runtime.model import Model
 from unshortcut.tasks.base import Item
 from unshortcut.training.settings import TrainSettings
 
 MOST_ROWS = 1000
 _DAMPING, _LEARNING_RATE = 0.6, 1e-3
-_TOKENS_OF_EACH_SET, _MOST_PASSES = 50_000, 8
+_TOKENS_OF_EACH_SET, _MOST_PASSES = 50_000, 6
 
 
 def is_few_shot(model: Model, sets: Sequence[DataSet], settings: TrainSettings) -> bool:
     adapts = model.spec.task == "qa" and settings.trains_adapters and not model.spec.new_head
     return adapts and settings.epochs is None and max(map(len, sets)) <= MOST_ROWS
+
+
+def few_shot_layers(model: Model) -> str:
+    return f"top:{max(1, len(layers_of(model.network)) // 3)}"
 
 
 def few_shot_settings(settings: TrainSettings) -> TrainSettings:
@@ -31,7 +36,11 @@ def few_shot_settings(settings: TrainSettings) -> TrainSettings:
     )
 
 
-def extra_passes(items: list[Item]) -> list[Item]:
-    """A set of short passages is cheap, and gets several passes within the one epoch."""
-    passes = round(_TOKENS_OF_EACH_SET / sum(item.size for item in items))
-    return items * (min(passes, _MOST_PASSES) - 1)
+def few_shot_items(model: Model, items: list[Item]) -> list[Item]:
+    """One set's part of the epoch: a pass that is held near the starting model, and, where short
+    passages make them cheap, several that are not."""
+    passes = min(round(_TOKENS_OF_EACH_SET / sum(item.size for item in items)), _MOST_PASSES)
+    scored = zip(items, model.scores(items, "Anchoring"), strict=True)
+    # A model that never abstained must be free to learn it.
+    held = [item if item.example.answers == () else replace(item, prior=s) for item, s in scored]
+    return held + items * (passes - 1)

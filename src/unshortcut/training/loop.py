@@ -23,6 +23,7 @@ from unshortcut.runtime.model import Model
 from unshortcut.runtime.saving import trained_tensors
 from unshortcut.storage import replacing
 from unshortcut.tasks.base import Item
+from unshortcut.training.losses import item_losses
 from unshortcut.training.processes import from_main, is_main, own_share, summed
 from unshortcut.training.settings import TrainSettings
 
@@ -80,15 +81,6 @@ def _prepare(model: Model, settings: TrainSettings) -> None:
             network.activation_checkpointing_enable({"use_reentrant": False})
 
 
-def _damped(losses: torch.Tensor, items: Sequence[Item], damping: float) -> torch.Tensor:
-    """Generalised cross-entropy (Zhang and Sabuncu 2018), for rows with a label or an answer.
-
-    An unanswerable row is exempt: to a model that never abstained, all of them look like noise.
-    """
-    exempt = [item.teacher is not None or item.example.answers == () for item in items]
-    return losses.where(losses.new_tensor(exempt).bool(), -(-damping * losses).expm1() / damping)
-
-
 def _backward(
     model: Model, items: Sequence[Item], batch_size: int, damping: float | None
 ) -> torch.Tensor:
@@ -99,9 +91,7 @@ def _backward(
     for group in by_token_budget([item.length for item in items], model.batch_tokens, rows):
         part = [items[index] for index in group]
         inputs = model.inputs([window for item in part for window in item.windows])
-        losses = model.task.losses(model.forward(inputs), part)
-        if damping:
-            losses = _damped(losses, part, damping)
+        losses = item_losses(model.task, model.forward(inputs), part, damping)
         loss = losses @ losses.new_tensor([item.weight for item in part])
         if mixture and mixture.balance and mixture.experts != 1:
             imbalance = balance_loss(model.network, inputs["attention_mask"])

@@ -11,7 +11,7 @@ class TrainSettings:
     method: Literal["smoa", "adapter", "full", "experts"] = "smoa"
     """A sparse mixture of adapters, one adapter, every weight, or a whole model for each DATA."""
     epochs: int | None = None
-    """Passes over the data. Default: 2, or for few-shot QA 1 to 8, by the size of each set."""
+    """Passes over the data. Default: 2, or for few-shot QA 1 to 6, by the size of each set."""
     learning_rate: float | None = None
     """Peak rate. Default: 1e-3 for adapters (3e-4 for QA, unless few-shot), and 3e-5 for whole models."""
     gate_learning_rate: float | None = None

@@ -18,6 +18,7 @@ from unshortcut.runtime.loading import open_model, settle_no_answer
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
 from unshortcut.tasks.options import AnswerOptions
+from unshortcut.training.few_shot import few_shot_layers, is_few_shot
 from unshortcut.training.settings import TrainSettings
 
 MAX_CLASSES = 10_000
@@ -66,7 +67,7 @@ def start_model(
     spec = model.spec
     if task == "qa" and (spec.new_head or any(e.answers == () for d in sets for e in d.examples)):
         spec.no_answer = any(e.answers == () for data in sets for e in data.examples)
-    if goes_on and mixture != MixtureConfig():
+    if goes_on and mixture not in (MixtureConfig(), MixtureConfig(layers="all")):
         raise InputError(f"{name} already has its mixture, which only --add-experts changes.")
     if spec.strength == 0:  # A repair that gained nothing: start again from the backbone's answers.
         for site in mixtures(model.network).values():
@@ -76,8 +77,10 @@ def start_model(
         spec.method = settings.method
         if settings.trains_adapters:
             experts = mixture.experts or default_experts(len(sets))
+            usual = few_shot_layers(model) if is_few_shot(model, sets, settings) else "all"
             spec.mixture = replace(
                 mixture,
+                layers=usual if mixture.layers == "auto" else mixture.layers,
                 experts=1 if settings.method == "adapter" else experts,
                 train_head=mixture.train_head or spec.new_head,
             )

@@ -27,7 +27,7 @@ from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.linear import bag_of_words
 from unshortcut.storage import digest, write_json
 from unshortcut.tasks.options import AnswerOptions
-from unshortcut.training.few_shot import extra_passes, few_shot_settings, is_few_shot
+from unshortcut.training.few_shot import few_shot_items, few_shot_settings, is_few_shot
 from unshortcut.training.loop import History, fit
 from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.objectives import apply_objective
@@ -136,8 +136,9 @@ def train(
         ) and not settings.gradient_checkpointing
         with lower_layers_kept(student) if reuses else nullcontext():
             add_teachers(student, items)
-            for own in by_set[: len(sets)] if few_shot else ():
-                items += extra_passes(own)
+            if few_shot:
+                by_set[: len(sets)] = [few_shot_items(student, own) for own in by_set[: len(sets)]]
+                items = [item for own in by_set for item in own]
             if (extra := settings.add_experts) and (old := student.spec.mixture):
                 grow_mixture(student.network, extra)
                 student.spec.mixture = replace(old, experts=(old.experts or 0) + extra)
