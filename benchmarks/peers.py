@@ -80,7 +80,8 @@ def write_graph(library: str, network: Any, samples: list[Batch], path: Path) ->
 
     plain, axes = path.with_name("plain.onnx"), {name: {0: "batch", 1: "tokens"} for name in NAMES}
     options = {"input_names": NAMES, "dynamic_axes": axes, "opset_version": 17, "dynamo": False}
-    torch.onnx.export(network, (samples[0],), plain, **options)
+    if not plain.exists():
+        torch.onnx.export(network, (samples[0],), plain, **options)
     if library.startswith("onnx"):
         sizes = network.config.num_attention_heads, network.config.hidden_size
         quantize_dynamic(
@@ -154,10 +155,11 @@ def predicting(
     is_onnx = library.startswith("onnx")
     path = Path(folder) / (library + (".onnx" if is_onnx else ".xml"))
 
-    def prepare(rows: list[dict[str, Any]]) -> None:
+    def prepare(rows: list[dict[str, Any]]) -> str:
         samples = [batch for _, batch in batches(tokenizer, rows, task, tuned, tokens)]
         network = load(library, model, task, labels, attn_implementation="eager")
         write_graph(library, network, samples, path)
+        return "prepared"
 
     if is_onnx or library.startswith("openvino"):
         if not path.exists():

@@ -95,11 +95,11 @@ def lineup(job: str, model: str, data: DataSet, python: str, folder: Path) -> di
     }
 
 
-def warmed_up(name: str, start: Any, rows: list[dict[str, Any]]) -> Contender:
-    if name in GRAPHS:  # The first process writes the graph, which takes memory of its own.
-        (writer := start()).run(rows[:16])
-        writer.close()
-    (contender := start()).run(rows[:4])
+def warmed_up(start: Any, rows: list[dict[str, Any]]) -> Contender:
+    contender = start()
+    if contender.run(rows[:8])["result"] == "prepared":  # That took memory of its own.
+        contender.close()
+        return warmed_up(start, rows)
     return contender
 
 
@@ -143,9 +143,7 @@ def main(
         starts = lineup(job, model, source, peers, folder or Path(scratch))
         first, _ = typical_rows(source, model, 16)
         contenders = {
-            name: warmed_up(name, start, first)
-            for name, start in starts.items()
-            if re.search(only, name)
+            name: warmed_up(start, first) for name, start in starts.items() if re.search(only, name)
         }
         products = product_rate()
         print(

@@ -13,8 +13,8 @@ _PRIOR_WEIGHT = 0.5
 def item_losses(task: Task, scores: Tensor, items: Sequence[Item], damping: float | None) -> Tensor:
     losses = task.losses(scores, items)
     if damping:
-        # Generalised cross-entropy. An unanswerable row is exempt: to a
-        # model that never abstained, all of them look like noise.
+        # Generalised cross-entropy. An unanswerable row is exempt: to a model that never
+        # abstained, all of them look like noise.
         exempt = [item.teacher is not None or item.example.answers == () for item in items]
         damped = -(-damping * losses).expm1() / damping
         losses = losses.where(losses.new_tensor(exempt).bool(), damped)
