@@ -1,4 +1,11 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
 import tiny
+import torch
 
 import unshortcut
 
@@ -19,3 +26,28 @@ def test_int8_is_smaller_checked_and_refused_beyond_the_tolerance(cli, sentiment
         and "the export loses" in refused.err
         and not (tmp_path / "strict").exists()
     )
+
+
+def test_an_export_predicts_on_several_cores_without_torch(sentiment, tmp_path):
+    rows = tiny.reviews(400, seed=3)
+    unshortcut.export(sentiment, tmp_path / "onnx")
+    script = (
+        "import json, sys, unshortcut; found = unshortcut.predict(*sys.argv[1:]);"
+        "print(json.dumps([list(p.probabilities.values()) for p in found]));"
+        "sys.exit(bool({'torch', 'transformers'} & sys.modules.keys()))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "onnx", tiny.jsonl(tmp_path / "d.jsonl", rows)],
+        env=os.environ | {"OMP_NUM_THREADS": "2"},
+    )
+    expected = tiny.probabilities(unshortcut.load(sentiment), rows)
+    torch.testing.assert_close(torch.tensor(json.loads(printed)), expected, atol=1e-4, rtol=0)
+
+    for options, message in [({"max_length": 500}, "takes 400"), ({"strength": 0}, "a mixture")]:
+        with pytest.raises(unshortcut.InputError, match=message):
+            unshortcut.load(tmp_path / "onnx", **options)
+    with pytest.raises(unshortcut.InputError, match="does not show its routes"):
+        unshortcut.routes(tmp_path / "onnx", rows)
+    (tmp_path / "onnx" / "model.onnx").write_bytes(b"cut")
+    with pytest.raises(unshortcut.InputError, match="Cannot load the model"):
+        unshortcut.load(tmp_path / "onnx")

@@ -5,10 +5,10 @@ from dataclasses import replace
 from unshortcut.data.example import DataSet
 from unshortcut.data.labels import label_key
 from unshortcut.evaluation.results import row_scores
-from unshortcut.runtime.model import Model
+from unshortcut.runtime.predictor import Predictor
 
 
-def confirmed(data: DataSet, teacher: Model) -> DataSet:
+def confirmed(data: DataSet, teacher: Predictor) -> DataSet:
     """The rows whose label or answer the teacher gives too."""
     teacher.task.check(data)
     if not len(data):
@@ -19,7 +19,7 @@ def confirmed(data: DataSet, teacher: Model) -> DataSet:
     )
 
 
-def relabelled(data: DataSet, teacher: Model) -> DataSet:
+def relabelled(data: DataSet, teacher: Predictor) -> DataSet:
     """Give each `non-x` row the teacher's finer label. A row that it calls x is dropped."""
     teacher.task.check(data)
     coarse = [row for row in data.examples if label_key(row.label or "").startswith("non_")]

@@ -1,11 +1,12 @@
 """Where each supported architecture keeps the modules that we hook."""
 
 from dataclasses import dataclass, replace
-from typing import Any
-
-from torch import nn
+from typing import TYPE_CHECKING, Any
 
 from unshortcut.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,11 @@ def architecture_of(config: Any) -> Architecture:
     return ARCHITECTURES[config.model_type]
 
 
-def layers_of(network: Any) -> nn.ModuleList:
+def length_limit(config: Any) -> int:
+    return int(config.max_position_embeddings - architecture_of(config).reserved_positions)
+
+
+def layers_of(network: Any) -> "nn.ModuleList":
     layers: nn.ModuleList = network.base_model.get_submodule(architecture_of(network.config).layers)
     return layers
 

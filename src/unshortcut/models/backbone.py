@@ -12,7 +12,7 @@ import xxhash
 from huggingface_hub import hf_hub_download
 
 from unshortcut.data.example import TaskName
-from unshortcut.errors import InputError
+from unshortcut.errors import InputError, load_errors
 from unshortcut.models.architectures import architecture_of, head_names
 
 _HEADS = {"classification": "ForSequenceClassification", "qa": "ForQuestionAnswering"}
@@ -45,20 +45,13 @@ class Backbone:
 
 @contextmanager
 def loading(name: object) -> Iterator[None]:
-    """Keep transformers quiet, and turn its many failures into one clear error."""
+    """Keep transformers quiet, and its failures clear."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        cause = (str(error).strip() or repr(error)).splitlines()[0]
-        raise InputError(
-            f"Cannot load the model {name}: {cause} "
-            "Check the folder or hub id, its files, and for a hub model the network."
-        ) from error
+        with load_errors(name):
+            yield
     finally:
         transformers.logging.set_verbosity(verbosity)
 

@@ -15,7 +15,7 @@ def _first_token(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
 
 def _attend_from_first(
     attention: Any,
-    projections: list[nn.Linear],
+    projections: list[Any],
     hidden: Tensor,
     attention_mask: Tensor | None = None,
     **options: Any,

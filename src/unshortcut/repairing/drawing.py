@@ -8,6 +8,7 @@ from unshortcut.augment.teacher import confirmed
 from unshortcut.data.example import DataSet, Example
 from unshortcut.repairing.planning import Plan
 from unshortcut.runtime.model import Model
+from unshortcut.runtime.predictor import Predictor
 from unshortcut.shortcuts.base import Supply
 
 _MOST_PASSES = 3
@@ -51,7 +52,7 @@ def _take(rows: Iterator[Example], tokens: float, model: Model) -> tuple[list[Ex
 
 
 def draw_rows(
-    plan: Plan, own_sets: Sequence[DataSet], model: Model, teacher: Model | None
+    plan: Plan, own_sets: Sequence[DataSet], model: Model, teacher: Predictor | None
 ) -> list[DataSet]:
     """One set for each supply. A supply that runs out is drawn again, with fresh edits."""
     parts = plan.parts

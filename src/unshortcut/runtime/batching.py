@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from unshortcut.tasks.base import Window
 
@@ -31,7 +29,7 @@ def by_token_budget(
         yield group
 
 
-def collate(windows: Sequence[Window], pad_id: int, names: Sequence[str]) -> dict[str, Tensor]:
+def collate(windows: Sequence[Window], pad_id: int, names: Sequence[str]) -> dict[str, np.ndarray]:
     """Pad on the right, and give the network the inputs in `names`."""
     shape = (len(windows), max(len(window.ids) for window in windows))
     ids = np.full(shape, pad_id, dtype=np.int64)
@@ -42,4 +40,4 @@ def collate(windows: Sequence[Window], pad_id: int, names: Sequence[str]) -> dic
         types[row, window.second_at : length] = 1
     domain = np.array([window.domain for window in windows])
     arrays = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types, "domain": domain}
-    return {name: torch.from_numpy(arrays[name]) for name in names}
+    return {name: arrays[name] for name in names}

@@ -1,5 +1,4 @@
-"""One batch on each CPU core. That is faster than all cores on one batch, where they wait for
-each other after every operation."""
+"""Threads in which torch keeps to one core."""
 
 import os
 import threading

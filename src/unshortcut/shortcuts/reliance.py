@@ -15,7 +15,7 @@ from unshortcut.evaluation.results import row_scores
 from unshortcut.shortcuts.base import Finding, Probe, Reliance, Shown, Tie
 
 if TYPE_CHECKING:
-    from unshortcut.runtime.model import Model
+    from unshortcut.runtime.predictor import Predictor
 
 Predict = Callable[[DataSet], list[Prediction]]
 SHOWN = 3
@@ -32,7 +32,7 @@ class ProbeResult:
     examples: list[Shown]
 
 
-def remembering(model: "Model", strength: float | None = None) -> Predict:
+def remembering(model: "Predictor", strength: float | None = None) -> Predict:
     """Runs each distinct row once, so it serves only while the model stays as it is."""
     known: dict[tuple[str, ...], Prediction] = {}
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
-from torch import Tensor
 
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.predictions import Prediction
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(slots=True)
@@ -65,8 +67,11 @@ class Task(Protocol):
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
         """What the loop trains on for one item: nothing, where it has no usable target."""
 
-    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
-        """One loss for each item, from the scores of all their windows in order."""
+    def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
+        """One loss for each item, from the scores of all their windows in order.
+
+        Only this may import torch, which an exported model does without.
+        """
 
     def decode(self, item: Item, scores: Sequence[np.ndarray]) -> Prediction: ...
 

@@ -1,18 +1,18 @@
 """Classification of one text or a pair."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.labels import MINUS_ONE, LabelScheme
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
-from unshortcut.models.experts import MASKED
 from unshortcut.tasks.base import Item, Window, plain_tokenizer
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # Texts are cut this far out first: tokenizers pairs every overflow of one with each of the other.
 _CHARACTERS_PER_TOKEN = 32
@@ -54,24 +54,10 @@ class Classification:
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
         return [item]
 
-    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
-        accepted = np.zeros(scores.shape, dtype=bool)
-        teacher, bias = np.zeros((2, *scores.shape), dtype=np.float32)
-        for row, item in enumerate(items):
-            if item.teacher is None:
-                accepted[row, self.scheme.accepted(item.example.label or "")] = True
-            else:
-                teacher[row] = item.teacher[0]
-            if item.bias is not None:
-                bias[row] = item.bias
-        gold, soft, offset = (
-            torch.from_numpy(a).to(scores.device) for a in (accepted, teacher, bias)
-        )
-        log_p, log_teacher = (scores + offset).log_softmax(-1), soft.log_softmax(-1)
-        # A `non-x` label accepts several classes, and its likelihood is their sum.
-        likelihood = log_p.masked_fill(~gold, MASKED).logsumexp(-1)
-        divergence = (log_teacher.exp() * (log_teacher - log_p)).sum(-1)
-        return torch.where(gold.any(-1), -likelihood, divergence)
+    def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
+        from unshortcut.tasks.class_loss import class_losses
+
+        return class_losses(self.scheme, scores, items)
 
     def decode(self, item: Item, scores: Sequence[np.ndarray]) -> Prediction:
         weights = np.exp(scores[0] - scores[0].max(), dtype=np.float64)

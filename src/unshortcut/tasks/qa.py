@@ -7,18 +7,19 @@ passage again for each of its questions.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from unshortcut.data.example import Answer, DataSet, Example
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.tasks.base import Item, Window, plain_tokenizer
 from unshortcut.tasks.options import AnswerOptions
-from unshortcut.tasks.spans import by_expected_score, likely_spans
+from unshortcut.tasks.spans import by_expected_score, gold_tokens, likely_spans
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _TRAINING_WINDOWS = 4
 
@@ -89,21 +90,8 @@ class QuestionAnswering:
             windows.append(Window(ids, second_at, 0, len(opening), tokens))
         return windows
 
-    def _gold_tokens(self, item: Item) -> list[tuple[int, int]]:
-        """The first and last passage token of each distinct gold span."""
-        spans = set()
-        for answer in item.example.answers or ():
-            if answer.start is not None and item.offsets is not None:
-                starts, ends = item.offsets.T
-                inside = np.flatnonzero(
-                    (ends > answer.start) & (starts < answer.start + len(answer.text))
-                )
-                if len(inside):
-                    spans.add((int(inside[0]), int(inside[-1])))
-        return sorted(spans)
-
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
-        gold = self._gold_tokens(item)
+        gold = gold_tokens(item)
         holding = [
             index
             for index, window in enumerate(item.windows)
@@ -120,34 +108,10 @@ class QuestionAnswering:
         windows = [item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])]
         return [replace(item, example=_at_every_mention(item.example), windows=windows)]
 
-    @staticmethod
-    def _log_probabilities(item: Item, scores: Sequence[Tensor]) -> Tensor:
-        """One softmax over no-answer (row 0) and the context tokens of all windows: [rows, 2]."""
-        null = min((logits[:1] for logits in scores), key=lambda first: first.sum().item())
-        parts = [
-            s[w.context_at :][: len(w.tokens)] for w, s in zip(item.windows, scores, strict=True)
-        ]
-        return torch.cat([null, *parts]).log_softmax(0)
+    def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
+        from unshortcut.tasks.span_loss import span_losses
 
-    def _loss(self, item: Item, scores: Tensor) -> Tensor:
-        log_p = self._log_probabilities(item, scores.unbind())
-        if item.teacher is not None:
-            teacher = [torch.from_numpy(logits).to(scores.device) for logits in item.teacher]
-            log_teacher = self._log_probabilities(item, teacher)
-            return (log_teacher.exp() * (log_teacher - log_p)).sum() / 2
-        rows, offset, gold = [], 1, self._gold_tokens(item)
-        for window in item.windows:
-            shift = offset - window.tokens.start
-            rows += [
-                (a + shift, b + shift) for a, b in gold if a in window.tokens and b in window.tokens
-            ]
-            offset += len(window.tokens)
-        starts, ends = torch.tensor(rows or [(0, 0)], device=scores.device).T
-        return -(log_p[starts, 0] + log_p[ends, 1]).logsumexp(0) / 2
-
-    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
-        own = scores.split([len(item.windows) for item in items])
-        return torch.stack([self._loss(item, part) for item, part in zip(items, own, strict=True)])
+        return span_losses(scores, items)
 
     def decode(self, item: Item, scores: Sequence[np.ndarray]) -> Prediction:
         options = self.options

@@ -1,4 +1,4 @@
-"""From start and end logits to ranked answers."""
+"""Spans of a passage: from start and end logits to ranked answers, and from gold answers to tokens."""
 
 from collections.abc import Sequence
 
@@ -78,3 +78,17 @@ def by_expected_score(spans: Sequence[Span]) -> list[Span]:
         for own in words
     ]
     return [spans[i] for i in sorted(range(len(spans)), key=lambda i: -gains[i])]
+
+
+def gold_tokens(item: Item) -> list[tuple[int, int]]:
+    """The first and last passage token of each distinct gold span."""
+    spans = set()
+    for answer in item.example.answers or ():
+        if answer.start is not None and item.offsets is not None:
+            starts, ends = item.offsets.T
+            inside = np.flatnonzero(
+                (ends > answer.start) & (starts < answer.start + len(answer.text))
+            )
+            if len(inside):
+                spans.add((int(inside[0]), int(inside[-1])))
+    return sorted(spans)

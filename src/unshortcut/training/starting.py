@@ -14,8 +14,9 @@ from unshortcut.models.backbone import find_origin, fingerprint, read_config, tr
 from unshortcut.models.config import GateConfig, MixtureConfig, default_experts
 from unshortcut.models.experts import GatedExperts
 from unshortcut.models.saved import read_spec
-from unshortcut.runtime.loading import open_model, settle_no_answer
+from unshortcut.runtime.loading import settle_no_answer
 from unshortcut.runtime.model import Model
+from unshortcut.runtime.opening import open_model
 from unshortcut.runtime.options import RunOptions
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.few_shot import few_shot_layers, is_few_shot

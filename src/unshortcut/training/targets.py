@@ -7,7 +7,8 @@ from pathlib import Path
 from unshortcut.data.example import DataSet
 from unshortcut.errors import InputError
 from unshortcut.progress import log
-from unshortcut.runtime.model import Model, chunks
+from unshortcut.runtime.model import Model
+from unshortcut.runtime.predictor import chunks
 from unshortcut.tasks.base import Item
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.token_file import mapped

@@ -29,7 +29,7 @@ from unshortcut.tasks.options import AnswerOptions
 
 if TYPE_CHECKING:
     from unshortcut.runtime.loading import ModelLike
-    from unshortcut.runtime.model import Model
+    from unshortcut.runtime.predictor import Predictor
 
 _WORDS_TRIED, _WORDS_INSERTED = 8, 2
 _WORDS_IN_A_PROBE = 7000
@@ -68,7 +68,7 @@ class Audit:
 
 
 def _probe_model(
-    model: "Model", data: DataSet, ties: list[Tie], shortcuts: list[Shortcut], rows: int | None
+    model: "Predictor", data: DataSet, ties: list[Tie], shortcuts: list[Shortcut], rows: int | None
 ) -> list[ProbeResult]:
     source = data.having(sample(data.examples, 2000, 0)).numbered()
     words = fmean(len(" ".join(row.texts).split()) for row in source.examples)

@@ -18,6 +18,7 @@ from unshortcut.runtime.exporting import write_onnx
 from unshortcut.runtime.loading import ready
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
+from unshortcut.runtime.predictor import Predictor
 from unshortcut.storage import output_folder
 from unshortcut.tasks.options import AnswerOptions
 
@@ -48,7 +49,7 @@ class Export:
         ]
 
 
-def _logit_differences(ours: Model, theirs: Model) -> list[float]:
+def _logit_differences(ours: Predictor, theirs: Predictor) -> list[float]:
     items = ours.encode(_UNTRACED)
     return [
         float(np.abs(a[0] - b[0]).max())
@@ -77,7 +78,7 @@ def export(
     with output_folder(out, overwrite) as space:
         rows = None if check is None else read(check, reading)
         source = ready(model, replace(run, device="cpu", precision="float32"), AnswerOptions())
-        if source.spec.method in ("experts", "onnx"):
+        if not isinstance(source, Model) or source.spec.method == "experts":
             raise InputError(
                 f"{model} is an {source.spec.method} model. Export a stock, full, adapter or smoa one."
             )

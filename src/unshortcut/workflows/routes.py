@@ -13,6 +13,7 @@ from unshortcut.options import split_options
 from unshortcut.report.page import write_page
 from unshortcut.report.sections import route_blocks
 from unshortcut.runtime.loading import ModelLike, ready
+from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
 from unshortcut.storage import optional_folder, write_json
 from unshortcut.tasks.options import AnswerOptions
@@ -35,7 +36,11 @@ def routes(
         sets = [
             s.having(sample(s.examples, rows, 0)) for s in read_some(data, reading, labelled=False)
         ]
-        result = measure_routes(ready(model, run, AnswerOptions()), sets)
+        if not isinstance(loaded := ready(model, run, AnswerOptions()), Model):
+            raise InputError(
+                "An export does not show its routes. Give the model that it came from."
+            )
+        result = measure_routes(loaded, sets)
         if space is not None:
             write_json(space.result / "routes.json", asdict(result))
             write_page(space.result, "Routes", route_blocks(result, every_site=True))
