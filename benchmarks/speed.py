@@ -31,16 +31,21 @@ HERE = Path(__file__).parent
 GRAPHS = ("onnxruntime int8", "onnxruntime fused int8", "openvino", "openvino int8")
 
 
-def typical_rows(data: DataSet, model: str, count: int) -> tuple[list[dict[str, Any]], float]:
-    """Runs of neighbours by length, shuffled, so that sorting pays as it does in a large file.
+def draw_rows(
+    data: DataSet, model: str, count: int, at_random: bool
+) -> tuple[list[dict[str, Any]], float]:
+    """Rows, and their mean number of tokens.
 
-    Also returns their mean number of tokens.
+    Unless `at_random`, they are shuffled runs of neighbours by length. Sorted batches then have as
+    little padding as in a large file, but unsorted ones have less than there.
     """
-    tokenizer, pool = AutoTokenizer.from_pretrained(model), sample(data.examples, 4096, 0)
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    pool = sample(data.examples, count if at_random else 4096, 0)
     lengths = [len(tokenizer(*row.texts, truncation=data.task != "qa").input_ids) for row in pool]
     run = 32 if count >= 96 else 4
     strata = np.array_split(np.argsort(lengths), max(1, count // run))
-    chosen = [i for own in strata for i in own[max(0, len(own) - run) // 2 :][:run]]
+    runs = [i for own in strata for i in own[max(0, len(own) - run) // 2 :][:run]]
+    chosen = list(range(len(pool))) if at_random else runs[:count]
     random.Random(0).shuffle(chosen)
     rows = [{"texts": pool[i].texts, "label": pool[i].label} for i in chosen]
     return rows, statistics.fmean(lengths[i] for i in chosen)
@@ -104,7 +109,10 @@ def warmed_up(start: Any, rows: list[dict[str, Any]]) -> Contender:
 
 
 def compare(
-    contenders: dict[str, Contender], rows: list[dict[str, Any]], rounds: int, ceiling: float
+    contenders: dict[str, Contender],
+    rows: list[dict[str, Any]],
+    rounds: int,
+    ceiling: float | None = None,
 ) -> None:
     runs: dict[str, list[dict[str, Any]]] = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -120,10 +128,8 @@ def compare(
     for name, own in seconds.items():
         rate, ratios = len(rows) / np.median(own), [seconds[other] / own for other in (base, best)]
         shown = " | ".join(f"{np.median(r):.2f}x ({r.min():.2f}–{r.max():.2f})" for r in ratios)
-        memory = runs[name][-1]["gigabytes"]
-        print(
-            f"| {name} | {rate:.1f} | {shown} | {rate / ceiling:.0%} | {memory:.1f} |", flush=True
-        )
+        memory, share = runs[name][-1]["gigabytes"], f"{rate / ceiling:.0%}" if ceiling else ""
+        print(f"| {name} | {rate:.1f} | {shown} | {share} | {memory:.1f} |", flush=True)
 
 
 def main(
@@ -134,6 +140,7 @@ def main(
     peers: str,
     rows: Sequence[int] = (96,),
     rounds: int = 3,
+    at_random: bool = False,
     only: str = "",
     folder: Path | None = None,
 ) -> None:
@@ -141,7 +148,7 @@ def main(
     source = read(data)
     with tempfile.TemporaryDirectory() as scratch:
         starts = lineup(job, model, source, peers, folder or Path(scratch))
-        first, _ = typical_rows(source, model, 16)
+        first, _ = draw_rows(source, model, 16, at_random)
         contenders = {
             name: warmed_up(start, first) for name, start in starts.items() if re.search(only, name)
         }
@@ -150,10 +157,10 @@ def main(
             f"{torch.get_num_threads()} threads; float32 products at {products / 1e9:.0f} GFLOP/s"
         )
         for count in rows:
-            chosen, tokens = typical_rows(source, model, count)
+            chosen, tokens = draw_rows(source, model, count, at_random)
             # A backward pass through frozen layers repeats the products once.
             ceiling = products / operations(model, tokens) / (2 if job == "train" else 1)
-            compare(contenders, chosen[:count], rounds * (5 if count == 1 else 1), ceiling)
+            compare(contenders, chosen, rounds * (5 if count == 1 else 1), ceiling)
         for contender in contenders.values():
             contender.close()
 

@@ -5,11 +5,11 @@ Turns make a slow spell of the machine hit all alike. Processes keep memory and 
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 Job = Callable[[list[dict[str, Any]]], Any]
@@ -31,6 +31,11 @@ class Curve:
         return value
 
 
+def peak_gigabytes() -> float:
+    """From Linux's /proc, since `getrusage` counts the parent's peak too."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e6
+
+
 def serve(make: Callable[..., Job]) -> None:
     """In a contender's process: run the job on each line of rows, and answer with its time."""
     answers = os.fdopen(os.dup(1), "w", buffering=1)
@@ -41,7 +46,7 @@ def serve(make: Callable[..., Job]) -> None:
         started = time.perf_counter()
         result = job(rows)
         seconds = time.perf_counter() - started
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts in kB.
+        peak = peak_gigabytes()
         print(json.dumps({"seconds": seconds, "gigabytes": peak, "result": result}), file=answers)
 
 
