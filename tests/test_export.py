@@ -8,6 +8,8 @@ import tiny
 import torch
 
 import unshortcut
+from unshortcut.models.architectures import ARCHITECTURES, layers_of
+from unshortcut.runtime import quantising
 
 
 def test_int8_is_smaller_checked_and_refused_beyond_the_tolerance(cli, sentiment, tmp_path):
@@ -51,3 +53,23 @@ def test_an_export_predicts_on_several_cores_without_torch(sentiment, tmp_path):
     (tmp_path / "onnx" / "model.onnx").write_bytes(b"cut")
     with pytest.raises(unshortcut.InputError, match="Cannot load the model"):
         unshortcut.load(tmp_path / "onnx")
+
+
+@pytest.mark.parametrize("name", ["bert", "deberta-v2", "modernbert"])
+def test_int8_survives_a_huge_channel(name, tmp_path, monkeypatch):
+    network, rows = tiny.network(name), tiny.reviews(40)
+    with torch.no_grad():  # As in real encoders: one channel far above the rest, and weakly read.
+        for layer in layers_of(network):
+            layer.get_submodule(ARCHITECTURES[name].feed_forward_in).weight[0] *= 60
+            layer.get_submodule(ARCHITECTURES[name].feed_forward_out).weight[:, 0] /= 60
+    network.save_pretrained(tiny.save(tmp_path / "model", name))
+    exact = tiny.probabilities(unshortcut.load(tmp_path / "model"), rows)
+
+    def error(out):
+        unshortcut.export(tmp_path / "model", out, int8=True, check=rows, tolerance=100)
+        return (tiny.probabilities(unshortcut.load(out), rows) - exact).abs().mean()
+
+    smoothed = error(tmp_path / "smoothed")
+    monkeypatch.setattr(quantising, "_smooth", lambda *_: None)
+    assert smoothed < error(tmp_path / "plain") / 2
+    assert [path.name for path in (tmp_path / "smoothed").glob("model.*")] == ["model.onnx"]

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from unshortcut.data.example import Example
-from unshortcut.errors import import_extra
 from unshortcut.models.experts import scores_of
 from unshortcut.models.saved import ONNX_FILE, write_spec
+from unshortcut.runtime.batching import collate
 from unshortcut.runtime.model import Model
+from unshortcut.runtime.quantising import quantise
 from unshortcut.runtime.saving import save_tokenizer
 
 _TRACED = [Example("", "Which one?", "This one is traced."), Example("", "And?", "That.")]
@@ -50,26 +52,17 @@ def _write_graph(model: Model, path: Path) -> None:
     program.save(path)
 
 
-def _quantise(path: Path) -> None:
-    onnx = import_extra("onnx", "export")
-    quantization = import_extra("onnxruntime.quantization", "export")
-    graph = onnx.load(path)
-    del graph.graph.value_info[:]
-    for file in path.parent.glob(path.name + "*"):
-        file.unlink()
-    logging.disable(logging.WARNING)
-    try:
-        # Seven bits: without VNNI instructions, a processor's int8 products overflow at eight.
-        quantization.quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)
-    finally:
-        logging.disable(logging.NOTSET)
+def write_onnx(model: Model, folder: Path, int8_rows: Sequence[Example]) -> None:
+    """Fill `folder` with the graph, the tokenizer and the labels. `model` is in float32.
 
-
-def write_onnx(model: Model, folder: Path, int8: bool) -> None:
-    """Fill `folder` with the graph, the tokenizer and the labels. `model` is in float32."""
+    Given `int8_rows`, the graph is quantised, with ranges measured on them.
+    """
     _write_graph(model, folder / ONNX_FILE)
-    if int8:
-        _quantise(folder / ONNX_FILE)
+    if int8_rows:
+        feeds = [
+            collate(item.windows[:1], 0, model.input_names) for item in model.encode(int8_rows)
+        ]
+        quantise(folder / ONNX_FILE, feeds)
     save_tokenizer(model.tokenizer, folder)
     model.network.config.save_pretrained(folder)
     spec = replace(

@@ -9,6 +9,7 @@ import numpy as np
 from unshortcut.data.example import Example
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read
+from unshortcut.data.splitting import sample
 from unshortcut.errors import InputError, QualityError, import_extra
 from unshortcut.evaluation.results import Result, score
 from unshortcut.options import split_options
@@ -23,6 +24,7 @@ from unshortcut.storage import output_folder
 from unshortcut.tasks.options import AnswerOptions
 
 _LOGIT_TOLERANCE = 1e-3
+_RANGE_ROWS = 24
 _UNTRACED = [
     Example(
         "",
@@ -84,7 +86,9 @@ def export(
             )
         if rows is not None:
             source.task.check(rows)
-        write_onnx(source, space.result, int8)
+        write_onnx(
+            source, space.result, sample(rows.examples, _RANGE_ROWS, 0) if rows and int8 else []
+        )
         exported = ready(space.result, RunOptions(), AnswerOptions())
         differences = _logit_differences(exported, source)
         # The median: in one row, rounding may tip a near tie between two experts.
