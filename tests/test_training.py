@@ -113,7 +113,7 @@ def test_an_objective_leans_less_on_what_a_bag_of_words_knows(objective, sentime
 
 def test_growing_a_mixture_leaves_the_old_experts_alone(sentiment, tmp_path):
     unshortcut.train(sentiment, TRAIN[:64], tmp_path / "old", width=4)
-    unshortcut.train(
+    grown = unshortcut.train(
         tmp_path / "old",
         FLIPPED,
         tmp_path / "new",
@@ -125,6 +125,8 @@ def test_growing_a_mixture_leaves_the_old_experts_alone(sentiment, tmp_path):
     assert all(
         new[name][:12].equal(tensor[:12]) and len(new[name]) == 25 for name, tensor in old.items()
     )
+    # At each of 4 sites: 2 experts of width 4 on 32 channels, and a gate over 5.
+    assert grown.trainable_parameters == 4 * (2 * (4 * 33 + 5 * 32) + 5 * 33)
     on, off = (
         tiny.probabilities(unshortcut.load(tmp_path / "new", switch_off=s), TEST)
         for s in (None, "3,4")

@@ -73,8 +73,12 @@ def add_mixture(model: Network, config: MixtureConfig | None = None) -> Network:
     return model
 
 
-def grow_mixture(network: nn.Module, extra: int) -> None:
-    """Add experts at every site. From then on only they and the gate receive gradients."""
+def grow_mixture(network: nn.Module, extra: int) -> int:
+    """Add experts at every site. From then on only they and the gate receive gradients.
+
+    Returns how many weights of the mixtures stay as they are.
+    """
+    unchanged = 0
     for name, old in mixtures(network).items():
         if old.experts == 1:
             raise InputError("A single adapter has no gate to add experts to. Use --method smoa.")
@@ -92,4 +96,6 @@ def grow_mixture(network: nn.Module, extra: int) -> None:
                 parameter[kept] = getattr(old, parameter_name)
             frozen = kept if parameter_name == "up" else kept[: -old.experts]
             parameter.register_hook(partial(Tensor.index_fill, dim=0, index=frozen, value=0))
+            unchanged += len(frozen) * parameter[0].numel()
         network.set_submodule(name, new)
+    return unchanged

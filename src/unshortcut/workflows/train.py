@@ -134,20 +134,21 @@ def train(
         reuses = (
             settings.passes > 1 or few_shot or anchors or judge
         ) and not settings.gradient_checkpointing
+        unchanged = 0
         with lower_layers_kept(student) if reuses else nullcontext():
             add_teachers(student, items)
             if few_shot:
                 by_set[: len(sets)] = [few_shot_items(student, own) for own in by_set[: len(sets)]]
                 items = [item for own in by_set for item in own]
             if (extra := settings.add_experts) and (old := student.spec.mixture):
-                grow_mixture(student.network, extra)
+                unchanged = grow_mixture(student.network, extra)
                 student.spec.mixture = replace(old, experts=(old.experts or 0) + extra)
             history = fit(student, items, settings, scratch, judge)
         result = Training(
             out=str(out),
             rows={rows.name: len(rows) for rows in sets}
             | {f"{a.name} (anchor)": len(a) for a in anchors},
-            trainable_parameters=student.trainable_parameters,
+            trainable_parameters=student.trainable_parameters - unchanged,
             seconds=time.monotonic() - started,
             history=history,
         )
