@@ -107,15 +107,15 @@ class Predictor(ABC):
         return list(by_token_budget(lengths, tokens or self.batch_tokens))
 
     def _run(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], np.ndarray]]:
-        groups = self.batches(windows, min(self.batch_tokens, _TOKENS_ON_ONE_CORE))
-        # With fewer batches than this, cores idle while the last one runs.
-        side_by_side = self.cores > 1 and len(groups) >= 3 * self.cores
-        groups = groups if side_by_side else self.batches(windows)
-        batches = ([windows[index] for index in group] for group in groups)
-        scores = (
-            self._on_one_core_each(batches) if side_by_side else map(self._on_all_cores, batches)
-        )
-        return zip(groups, scores, strict=True)
+        def members(groups: list[list[int]]) -> Iterator[list[Window]]:
+            return ([windows[index] for index in group] for group in groups)
+
+        if self.cores > 1:
+            groups = self.batches(windows, min(self.batch_tokens, _TOKENS_ON_ONE_CORE))
+            if len(groups) >= 3 * self.cores:  # With fewer, cores idle while the last batch runs.
+                return zip(groups, self._on_one_core_each(members(groups)), strict=True)
+        groups = self.batches(windows)
+        return zip(groups, map(self._on_all_cores, members(groups)), strict=True)
 
     def scores(self, items: Sequence[Item], title: str = "Predicting") -> list[list[np.ndarray]]:
         """The network's scores for each window of each item. Equal windows run once."""
