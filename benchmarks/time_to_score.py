@@ -17,7 +17,6 @@ from unshortcut.data.reading import read
 from unshortcut.data.splitting import split
 
 HERE = Path(__file__).parent
-_DEV_ROWS, _BATCH, _SCORES = 500, 16, 3
 
 
 def main(
@@ -26,13 +25,16 @@ def main(
     *,
     peers: str,
     rows: int = 2400,
+    dev_rows: int = 500,
     epochs: int = 2,
+    batch_size: int = 16,
+    scores: int = 3,
     learning_rate: float = 5e-4,
     only: str = "",
 ) -> None:
     """`only` is a pattern for contenders' names."""
     source = read(data)
-    dev, train, _ = split(source, [_DEV_ROWS, rows], 0)
+    dev, train, _ = split(source, [dev_rows, rows], 0)
     given = [{"texts": row.texts, "label": row.label} for row in train.examples[:rows]]
     given += [{"texts": row.texts, "label": row.label, "dev": True} for row in dev.examples]
     start = partial(
@@ -41,25 +43,26 @@ def main(
         model=model,
         labels=source.labels,
         epochs=epochs,
-        batch_size=_BATCH,
+        batch_size=batch_size,
         learning_rate=learning_rate,
-        eval_every=epochs * rows // _BATCH // _SCORES,
+        eval_every=epochs * rows // batch_size // scores,
     )
     ours = partial(start, sys.executable, HERE / "ours.py")
+    peer = partial(start, peers, HERE / "peers.py", library="adapters", task=source.task)
     starts = {
-        "adapters, tuned": partial(
-            start, peers, HERE / "peers.py", library="adapters", tuned=True, task=source.task
-        ),
+        "adapters, tuned": partial(peer, tuned=True),
+        "adapters, defaults": partial(peer, tuned=False),
         "ours, all layers": ours,
         "ours, top:6": partial(ours, layers="top:6"),
     }
     target = None
-    for name in filter(re.compile(only).search, starts):
-        curve = (contender := starts[name]()).run(given)["result"]
+    contenders = {name: starts[name]() for name in filter(re.compile(only).search, starts)}
+    for name, contender in contenders.items():
+        curve = contender.run(given)["result"]
         contender.close()
         target = target or curve[-1][1]
-        reached = next((f"{s:.0f} s" for s, score in curve if score >= target), "never")
-        points = ", ".join(f"{score:.1f} at {seconds:.0f} s" for seconds, score in curve)
+        reached = next((f"{s:.1f} s" for s, score in curve if score >= target), "never")
+        points = ", ".join(f"{score:.1f} at {seconds:.1f} s" for seconds, score in curve)
         print(f"{name}: {points}. Reaches {target:.1f}: {reached}", flush=True)
 
 
