@@ -172,6 +172,16 @@ def test_windows_code_pages(encoding, text, saved):
     assert read(saved(table([(text, "a")] * 5).encode(encoding))).examples[0].text == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("at", [20, 199_999, 220_000, 2**18 - 2, 2**18 - 1, 2**18, 600_000])
+@pytest.mark.parametrize("word", ["é", "café déjà vu"])
+def test_the_first_accent_may_come_anywhere(encoding, at, word, saved):
+    opening = "text,label\n" + "a plain row,a\n" * (at // 14 - 1)
+    text = "x" * (at - len(opening)) + word
+    content = f"{opening}{text},b\nthe end,a\n".encode(encoding)
+    assert read(saved(content)).examples[-2].text == text
+
+
 def test_a_data_row_is_not_taken_for_the_header(saved):
     with pytest.raises(InputError, match=r"no text column among \['Betreff', 'Typ'\]"):
         read(saved("Betreff,Typ\nAbsturz,bug\nWie geht das,question\nNoch eins,bug\n"))

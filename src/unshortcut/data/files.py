@@ -22,6 +22,7 @@ from unshortcut.errors import InputError
 from unshortcut.progress import log
 
 MAX_LINE_CHARACTERS = 2**28
+_BLOCK_BYTES = 2**18
 _MAX_EXPANSION = 200
 _ALWAYS_ALLOWED_BYTES = 2**28
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-32 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256".split()
@@ -137,7 +138,7 @@ def file_records(path: Path, options: ReadOptions) -> Iterator[Record]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     try:
         with xopen(path, "rb", threads=0) as file:
-            head = file.read(2**18)
+            head = file.read(_BLOCK_BYTES)
         with path.open("rb") as raw:
             compressed = raw.read(4) != head[:4]
         if compressed:
@@ -159,10 +160,16 @@ def file_records(path: Path, options: ReadOptions) -> Iterator[Record]:
         raise InputError(f"Cannot read {path}: {error}.") from error
 
 
-def _likeliest_encoding(head: bytes) -> str | None:
-    if head.isascii() and b"\0" not in head:
-        return "utf-8"  # Nothing to tell by. Unlike a code page, UTF-8 fails aloud if it is wrong.
-    guesses = chardet.detect_all(head, ignore_threshold=True, include_encodings=_ENCODINGS)
+def _likeliest_encoding(path: Path) -> str | None:
+    with xopen(path, "rb", threads=0) as file:
+        blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
+        telling = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        telling += file.read(_BLOCK_BYTES)  # The block may end inside the telling character.
+    if not telling:
+        return "utf-8"
+    guesses = chardet.detect_all(
+        telling, ignore_threshold=True, max_bytes=len(telling), include_encodings=_ENCODINGS
+    )
     if str(guesses[0]["encoding"]).lower().startswith("utf"):
         return guesses[0]["encoding"]
     # A few accents fit several code pages, and the Western one is by far the commonest.
@@ -173,7 +180,7 @@ def _likeliest_encoding(head: bytes) -> str | None:
 
 
 def _text_records(path: Path, head: bytes, options: ReadOptions) -> Iterator[Record]:
-    encoding = options.encoding or _likeliest_encoding(head)
+    encoding = options.encoding or _likeliest_encoding(path)
     if encoding is None:
         raise InputError(f"{path} is not text. Use JSON Lines, JSON, CSV, TSV, Parquet or xlsx.")
     if not options.encoding and not encoding.lower().startswith("utf"):
