@@ -323,6 +323,8 @@ def export(
     *,
     out: Path,
     int8: bool = False,
+    prune: str | None = None,
+    drift: float = 0.01,
     check: str | None = None,
     tolerance: float = 0.5,
     overwrite: Overwrite = False,
@@ -335,6 +337,8 @@ def export(
     Args:
         out: A folder for model.onnx, the tokenizer and the labels.
         int8: Quantise the weights. Needs --check.
+        prune: Drop the neurons that matter little on these rows, such as the training file. Needs --check.
+        drift: How far --prune may move the predicted probabilities, as a mean KL divergence.
         check: Labelled rows on which to compare the export with the model.
         tolerance: Points that the export may lose on --check; beyond them it is refused (status 1).
     """
@@ -342,6 +346,8 @@ def export(
         model,
         out,
         int8=int8,
+        prune=prune,
+        drift=drift,
         check=check,
         tolerance=tolerance,
         overwrite=overwrite,

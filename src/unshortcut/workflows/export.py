@@ -9,12 +9,13 @@ import numpy as np
 from unshortcut.data.example import Example
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read
-from unshortcut.data.splitting import sample
+from unshortcut.data.splitting import leak_free, sample
 from unshortcut.errors import InputError, QualityError, import_extra
 from unshortcut.evaluation.results import Result, score
 from unshortcut.options import split_options
 from unshortcut.report.blocks import Block, Paragraph
 from unshortcut.report.sections import change_table
+from unshortcut.runtime import pruning
 from unshortcut.runtime.exporting import write_onnx
 from unshortcut.runtime.loading import ready
 from unshortcut.runtime.model import Model
@@ -42,21 +43,21 @@ class Export:
     logit_difference: float
     """The largest, from the model's own, on inputs of other lengths than the traced one."""
     check: Result | None
+    pruned: float
+    """The share of feed-forward neurons that were dropped."""
 
     def blocks(self) -> list[Block]:
         written = f"Wrote {self.out} ({self.megabytes:.0f} MB). Logits differ by at most {self.logit_difference:.1e}."
+        if self.pruned:
+            written += f" Dropped {self.pruned:.0%} of the feed-forward neurons."
         return [
             Paragraph(written),
             *([change_table([self.check], every_metric=True)] if self.check else []),
         ]
 
 
-def _logit_differences(ours: Predictor, theirs: Predictor) -> list[float]:
-    items = ours.encode(_UNTRACED)
-    return [
-        float(np.abs(a[0] - b[0]).max())
-        for a, b in zip(ours.scores(items), theirs.scores(items), strict=True)
-    ]
+def _untraced_logits(model: Predictor) -> list[np.ndarray]:
+    return [scores[0] for scores in model.scores(model.encode(_UNTRACED))]
 
 
 def export(
@@ -64,6 +65,8 @@ def export(
     out: str | Path,
     *,
     int8: bool = False,
+    prune: Data = None,
+    drift: float = 0.01,
     check: Data = None,
     tolerance: float = 0.5,
     overwrite: bool = False,
@@ -71,35 +74,46 @@ def export(
 ) -> Export:
     """Write `model` as ONNX. It is refused if it loses over `tolerance` points on `check`."""
     run, reading = split_options(options, RunOptions, ReadOptions)
-    if int8 and check is None:
+    lossy = "--int8" if int8 else "--prune" if prune is not None else None
+    if lossy and check is None:
         raise InputError(
-            "--int8 can cost accuracy. Give --check DATA, labelled rows to measure it on."
+            f"{lossy} can cost accuracy. Give --check DATA, labelled rows to measure it on."
         )
+    if not 0 < drift <= 1:
+        raise InputError(f"--drift is {drift:g}; it must be above 0, and at most 1.")
     for module in ("onnxscript", "onnxruntime"):
         import_extra(module, "export")
     with output_folder(out, overwrite) as space:
         rows = None if check is None else read(check, reading)
+        typical = None if prune is None else read(prune, reading, labelled=False)
         source = ready(model, replace(run, device="cpu", precision="float32"), AnswerOptions())
         if not isinstance(source, Model) or source.spec.method == "experts":
             raise InputError(
                 f"{model} is an {source.spec.method} model. Export a stock, full, adapter or smoa one."
             )
+        exact, before, pruned = _untraced_logits(source), [], 0.0
         if rows is not None:
             source.task.check(rows)
+            before = source.predict(rows)
+            if typical is not None:
+                pruned = pruning.prune(source, leak_free(typical, [rows]), drift)
         write_onnx(
             source, space.result, sample(rows.examples, _RANGE_ROWS, 0) if rows and int8 else []
         )
         exported = ready(space.result, RunOptions(), AnswerOptions())
-        differences = _logit_differences(exported, source)
+        differences = [
+            float(np.abs(ours - theirs).max())
+            for ours, theirs in zip(_untraced_logits(exported), exact, strict=True)
+        ]
         # The median: in one row, rounding may tip a near tie between two experts.
-        if not int8 and np.median(differences) > _LOGIT_TOLERANCE:
+        if not lossy and np.median(differences) > _LOGIT_TOLERANCE:
             raise QualityError(
                 f"the exported logits differ from the model's by {max(differences):.1e}."
             )
-        result = None if rows is None else score(rows, exported.predict(rows), source.predict(rows))
+        result = None if rows is None else score(rows, exported.predict(rows), before)
         if result and (loss := -result.differences[result.main_metric].value) > tolerance:
             raise QualityError(
                 f"the export loses {loss:.2f} points on {result.data}, and --tolerance is {tolerance:g}."
             )
         size = sum(path.stat().st_size for path in space.result.iterdir()) / 1e6
-    return Export(str(out), size, max(differences), result)
+    return Export(str(out), size, max(differences), result, pruned)
