@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 import tiny
@@ -125,6 +126,7 @@ def test_growing_a_mixture_leaves_the_old_experts_alone(sentiment, tmp_path):
     assert all(
         new[name][:12].equal(tensor[:12]) and len(new[name]) == 25 for name, tensor in old.items()
     )
+    assert len(grown.history.losses) == 2 * math.ceil(sum(grown.rows.values()) / 16)
     # At each of 4 sites: 2 experts of width 4 on 32 channels, and a gate over 5.
     assert grown.trainable_parameters == 4 * (2 * (4 * 33 + 5 * 32) + 5 * 33)
     on, off = (

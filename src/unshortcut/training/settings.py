@@ -1,6 +1,6 @@
 """What to train, and for how long."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from unshortcut.options import check_options
@@ -41,7 +41,8 @@ class TrainSettings:
     new_head: bool = False
     """Replace a fine-tuned model's head with one for the data's labels."""
     add_experts: int = 0
-    """Grow a trained mixture by this many experts; only they and the gate are trained."""
+    """Grow a trained mixture by this many experts; only they and the gate are trained. A
+    classifier's defaults are then batches of 16 and a rate of 2e-3."""
     gradient_checkpointing: bool = False
     """Recompute activations to save memory."""
 
@@ -59,6 +60,12 @@ class TrainSettings:
             eval_every=(1, 1e9),
             patience=(1, 1e9),
             add_experts=(0, 64),
+        )
+
+    def for_growing(self) -> "TrainSettings":
+        """One set gives new experts few steps, and the gate shares its tokens with the old ones."""
+        return replace(
+            self, batch_size=self.batch_size or 16, learning_rate=self.learning_rate or 2e-3
         )
 
     @property

@@ -110,6 +110,8 @@ def train(
             )
         if few_shot := is_few_shot(student, sets, settings):
             settings = few_shot_settings(settings)
+        elif settings.add_experts and student.spec.task == "classification":
+            settings = settings.for_growing()
         scratch = space.resumable(
             digest(
                 weights_digest(student),
