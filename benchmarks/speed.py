@@ -68,7 +68,9 @@ def operations(model: str, tokens: float) -> float:
     return 2 * tokens * config.num_hidden_layers * width * (4 * width + 2 * inner)
 
 
-def lineup(job: str, model: str, data: DataSet, python: str, folder: Path) -> dict[str, Any]:
+def lineup(
+    job: str, model: str, data: DataSet, python: str, folder: Path, trained: Path | None
+) -> dict[str, Any]:
     """How to start each contender."""
     ours = partial(Contender, sys.executable, HERE / "ours.py", job=job)
     peer = partial(
@@ -92,19 +94,20 @@ def lineup(job: str, model: str, data: DataSet, python: str, folder: Path) -> di
     if job == "train":
         ours = partial(ours, model=model, labels=data.labels)
         return starts | {"ours, defaults": ours, "ours, top:6": partial(ours, layers="top:6")}
-    smoa, int8, few = folder / "smoa", folder / "int8", data.having(sample(data.examples, 16, 0))
+    smoa, few = trained or folder / "smoa", data.having(sample(data.examples, 32, 0))
     if not smoa.exists():
         unshortcut.train(model, few, smoa, epochs=1, experts=5, layers="all", new_head=True)
     starts["ours, mixture off"] = partial(ours, model=str(smoa), strength=0)
-    starts["ours, 5 experts"] = partial(ours, model=str(smoa))
+    starts["ours, with mixture"] = partial(ours, model=str(smoa))
     if GPU:
         return starts
-    if not int8.exists():
-        unshortcut.export(smoa, int8, int8=True, check=few, tolerance=100)
-    return starts | {
-        **{library: partial(peer, library=library, tuned=True) for library in GRAPHS},
-        "ours, 5 experts, int8": partial(ours, model=str(int8)),
-    }
+    starts |= {library: partial(peer, library=library, tuned=True) for library in GRAPHS}
+    # What can be pruned depends on what a model has learned.
+    for name, prune in ({"int8": None} | ({"int8, pruned": data} if trained else {})).items():
+        if not (folder / name).exists():
+            unshortcut.export(smoa, folder / name, int8=True, prune=prune, check=few, tolerance=100)
+        starts[f"ours, {name}"] = partial(ours, model=str(folder / name))
+    return starts
 
 
 def warmed_up(start: Any, rows: list[dict[str, Any]]) -> Contender:
@@ -150,11 +153,15 @@ def main(
     at_random: bool = False,
     only: str = "",
     folder: Path | None = None,
+    trained: Path | None = None,
 ) -> None:
-    """`only` is a pattern for contenders' names. `folder` keeps the graphs of one MODEL."""
+    """`only` is a pattern for contenders' names. `folder` keeps the graphs of one MODEL.
+
+    `trained` is a mixture that was trained on MODEL and DATA's task. It adds a pruned export.
+    """
     source = read(data)
     with tempfile.TemporaryDirectory() as scratch:
-        starts = lineup(job, model, source, peers, folder or Path(scratch))
+        starts = lineup(job, model, source, peers, folder or Path(scratch), trained)
         first, _ = draw_rows(source, model, 16, at_random)
         names = list(filter(re.compile(only).search, starts))
         # On a CPU they start one by one, as a peer that builds its graph needs much memory.

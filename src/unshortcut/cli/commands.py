@@ -324,7 +324,7 @@ def export(
     out: Path,
     int8: bool = False,
     prune: str | None = None,
-    drift: float = 0.01,
+    drift: float = 0.004,
     check: str | None = None,
     tolerance: float = 0.5,
     overwrite: Overwrite = False,

@@ -66,7 +66,7 @@ def export(
     *,
     int8: bool = False,
     prune: Data = None,
-    drift: float = 0.01,
+    drift: float = 0.004,
     check: Data = None,
     tolerance: float = 0.5,
     overwrite: bool = False,
