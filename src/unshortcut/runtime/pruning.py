@@ -88,6 +88,7 @@ class _FeedForward:
             setattr(self.inner, name, nn.Parameter(rows, requires_grad=False))
 
 
+@torch.enable_grad()
 def _observe(model: Model, blocks: Sequence[_FeedForward], windows: Sequence[Window]) -> None:
     passed: dict[nn.Module, tuple[Tensor, Tensor]] = {}
 
