@@ -2,8 +2,7 @@
 
 With defaults: float32, and batches of 32 in file order, padded to the longest. Hand-tuned: rows
 sorted by length, bfloat16 where the processor has it, no dropout, a fused optimiser, merged LoRA
-weights for prediction, fused graphs, and parallel requests. On a GPU, tuning also means large
-batches for prediction, frozen weights in bfloat16, and attention without cuDNN.
+weights for prediction, fused graphs, and parallel requests.
 """
 
 import random
@@ -20,11 +19,9 @@ from turns import Curve, Job, serve
 Batch = dict[str, torch.Tensor]
 Runner = Callable[[list[Batch]], list[np.ndarray]]
 NAMES = ["input_ids", "attention_mask"]
-GPU = torch.cuda.is_available()
-DEVICE = "cuda" if GPU else "cpu"
-BFLOAT16 = GPU or any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 THREADS = torch.get_num_threads()
-TUNED_BATCH_TOKENS = 16384 if GPU else 512
+TUNED_BATCH_TOKENS = 512
 
 
 def load(library: str, model: str, task: str, labels: list[str], **options: Any) -> Any:
@@ -47,7 +44,7 @@ def load(library: str, model: str, task: str, labels: list[str], **options: Any)
         network = peft.get_peft_model(
             network, peft.LoraConfig(task_type=kind, target_modules=targets)
         )
-    return network.to(DEVICE).eval()
+    return network.eval()
 
 
 def batches(
@@ -67,8 +64,7 @@ def batches(
     while order:
         size = max(1, tokens // len(ids[order[0]])) if tokens else count
         own, order = order[:size], order[size:]
-        padded = tokenizer.pad({"input_ids": [ids[i] for i in own]})
-        yield own, {name: torch.from_numpy(np.array(padded[name])).to(DEVICE) for name in NAMES}
+        yield own, dict(tokenizer.pad({"input_ids": [ids[i] for i in own]}, return_tensors="pt"))
 
 
 def feed(batch: Batch) -> dict[str, np.ndarray]:
@@ -145,13 +141,9 @@ def open_vino(path: Path) -> Runner:
 def in_torch(network: Any, tuned: bool) -> Runner:
     if tuned and BFLOAT16:
         network.bfloat16()
-
-    @torch.inference_mode()
-    def run(inputs: list[Batch]) -> list[np.ndarray]:
-        launched = [network(**batch)[0] for batch in inputs]
-        return [logits.float().cpu().numpy() for logits in launched]
-
-    return run
+    return torch.inference_mode()(
+        lambda inputs: [network(**batch)[0].float().numpy() for batch in inputs]
+    )
 
 
 def predicting(
@@ -199,16 +191,13 @@ def training(
     """The job trains on the rows not marked `dev`, and returns its `Curve` on the others."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     torch.manual_seed(0)
-    options = {"attn_implementation": "eager"} if tuned and BFLOAT16 and not GPU else {}
+    options = {"attn_implementation": "eager"} if tuned and BFLOAT16 else {}
     network = load(library, model, task, labels, **options).train(not tuned)
     weights = [weight for weight in network.parameters() if weight.requires_grad]
-    for weight in network.parameters() if tuned and GPU else ():
-        weight.data = weight.data if weight.requires_grad else weight.data.bfloat16()
 
     def labelled(rows: list[dict[str, Any]]) -> list[Batch]:
         return [
-            batch
-            | {"labels": torch.tensor([labels.index(rows[i]["label"]) for i in own]).to(DEVICE)}
+            batch | {"labels": torch.tensor([labels.index(rows[i]["label"]) for i in own])}
             for own, batch in batches(tokenizer, rows, task, tuned, None, batch_size)
         ]
 
@@ -228,7 +217,7 @@ def training(
             optimizer, int(0.06 * len(steps)), len(steps)
         )
         for step, batch in enumerate(steps, 1):
-            with torch.autocast(DEVICE, torch.bfloat16, enabled=tuned and BFLOAT16):
+            with torch.autocast("cpu", torch.bfloat16, enabled=tuned and BFLOAT16):
                 loss = network(**batch).loss
             loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
@@ -237,18 +226,11 @@ def training(
             optimizer.zero_grad()
             if eval_every and step % eval_every == 0:
                 curve.add(lambda: accuracy(labelled(dev)))
-        loss.item()  # Waits for the device.
         return curve.points
 
     return job
 
 
-def start(job: str, **settings: Any) -> Job:
-    transformers.logging.set_verbosity_error()
-    if settings["tuned"]:
-        torch.backends.cuda.enable_cudnn_sdp(False)
-    return {"predict": predicting, "train": training}[job](**settings)
-
-
 if __name__ == "__main__":
-    serve(start)
+    transformers.logging.set_verbosity_error()
+    serve(lambda job, **settings: {"predict": predicting, "train": training}[job](**settings))

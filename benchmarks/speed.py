@@ -12,7 +12,6 @@ import sys
 import tempfile
 import timeit
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -29,7 +28,6 @@ from unshortcut.data.reading import read
 from unshortcut.data.splitting import sample
 
 HERE = Path(__file__).parent
-GPU = torch.cuda.is_available()
 GRAPHS = ("onnxruntime int8", "onnxruntime fused int8", "openvino", "openvino int8")
 
 
@@ -54,11 +52,9 @@ def draw_rows(
 
 
 def product_rate() -> float:
-    """Operations a second in a large matrix product: float32 on all cores, or a GPU's bfloat16."""
-    count, place = (2**18, {"device": "cuda", "dtype": torch.bfloat16}) if GPU else (2048, {})
-    rows, weights = torch.randn(count, 768, **place), torch.randn(768, 3072, **place)
-    seconds = min(timeit.repeat(lambda: (rows @ weights)[0, 0].item(), number=1, repeat=20))
-    return 2 * count * 768 * 3072 / seconds
+    """Operations a second in a large float32 matrix product, on all cores."""
+    rows, weights = torch.randn(2048, 768), torch.randn(768, 3072)
+    return 2 * 2048 * 768 * 3072 / min(timeit.repeat(lambda: rows @ weights, number=1, repeat=20))
 
 
 def operations(model: str, tokens: float) -> float:
@@ -99,8 +95,6 @@ def lineup(
         unshortcut.train(model, few, smoa, epochs=1, experts=5, layers="all", new_head=True)
     starts["ours, mixture off"] = partial(ours, model=str(smoa), strength=0)
     starts["ours, with mixture"] = partial(ours, model=str(smoa))
-    if GPU:
-        return starts
     starts |= {library: partial(peer, library=library, tuned=True) for library in GRAPHS}
     # What can be pruned depends on what a model has learned.
     for name, prune in ({"int8": None} | ({"int8, pruned": data} if trained else {})).items():
@@ -163,14 +157,13 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         starts = lineup(job, model, source, peers, folder or Path(scratch), trained)
         first, _ = draw_rows(source, model, 16, at_random)
-        names = list(filter(re.compile(only).search, starts))
-        # On a CPU they start one by one, as a peer that builds its graph needs much memory.
-        with ThreadPoolExecutor(len(names) if GPU else 1) as pool:
-            started = pool.map(lambda name: warmed_up(starts[name], first), names)
-            contenders = dict(zip(names, started, strict=True))
+        contenders = {
+            name: warmed_up(start, first) for name, start in starts.items() if re.search(only, name)
+        }
         products = product_rate()
-        hardware = torch.cuda.get_device_name() if GPU else f"{torch.get_num_threads()} threads"
-        print(f"{hardware}; products at {products / 1e9:,.0f} GFLOP/s")
+        print(
+            f"{torch.get_num_threads()} threads; float32 products at {products / 1e9:.0f} GFLOP/s"
+        )
         for count in rows:
             chosen, tokens = draw_rows(source, model, count, at_random)
             # A backward pass through frozen layers repeats the products once.

@@ -56,9 +56,8 @@ def main(
         "ours, top:6": partial(ours, layers="top:6"),
     }
     target = None
-    contenders = {name: starts[name]() for name in filter(re.compile(only).search, starts)}
-    for name, contender in contenders.items():
-        curve = contender.run(given)["result"]
+    for name in filter(re.compile(only).search, starts):
+        curve = (contender := starts[name]()).run(given)["result"]
         contender.close()
         target = target or curve[-1][1]
         reached = next((f"{s:.1f} s" for s, score in curve if score >= target), "never")

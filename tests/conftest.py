@@ -2,8 +2,8 @@ import os
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models only wait for a second thread.
-# The same numbers on every machine, in child processes too. CUDA_VISIBLE_DEVICES=0 tests on a GPU.
-os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
+# The same numbers on every machine, in child processes too.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ["UNSHORTCUT_PRECISION"] = "float32"
 os.environ.pop("UNSHORTCUT_TRACEBACK", None)
 

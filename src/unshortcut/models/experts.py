@@ -1,7 +1,6 @@
 """One whole model for each domain, mixed by a gate (equation 1 of the QA paper)."""
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ MASKED = -1e4
 """A logit that no softmax notices, yet finite in every precision."""
 
 
-def scores_of(network: Callable[..., Any], inputs: dict[str, Tensor]) -> Tensor:
+def scores_of(network: nn.Module, inputs: dict[str, Tensor]) -> Tensor:
     """Float32 logits: [batch, classes], or [batch, tokens, 2] for QA. Both normalise over dim 1."""
     output = network(**inputs)
     if isinstance(output, Tensor):

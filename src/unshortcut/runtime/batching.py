@@ -29,11 +29,9 @@ def by_token_budget(
         yield group
 
 
-def collate(
-    windows: Sequence[Window], pad_id: int, names: Sequence[str], at_least: int = 0
-) -> dict[str, np.ndarray]:
-    """Pad on the right, to `at_least` tokens, and give the network the inputs in `names`."""
-    shape = (len(windows), max(at_least, *(len(window.ids) for window in windows)))
+def collate(windows: Sequence[Window], pad_id: int, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """Pad on the right, and give the network the inputs in `names`."""
+    shape = (len(windows), max(len(window.ids) for window in windows))
     ids = np.full(shape, pad_id, dtype=np.int64)
     mask, types = np.zeros((2, *shape), dtype=np.int64)
     for row, window in enumerate(windows):

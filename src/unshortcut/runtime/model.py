@@ -1,13 +1,11 @@
 """A model that torch runs, and that can be trained."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from unshortcut.models.attach import mixtures
 from unshortcut.models.backbone import Origin
@@ -20,9 +18,6 @@ from unshortcut.runtime.predictor import CPU_BATCH_TOKENS, Predictor
 from unshortcut.runtime.workers import workers
 from unshortcut.tasks.base import Window
 from unshortcut.tasks.options import AnswerOptions
-
-# cuDNN's attention plans anew for each shape, and nearly every batch has its own.
-_WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Model(Predictor):
@@ -54,12 +49,8 @@ class Model(Predictor):
             mixture.strength = strength
 
     @property
-    def trainable(self) -> dict[str, Tensor]:
-        return {name: p for name, p in self.network.named_parameters() if p.requires_grad}
-
-    @property
     def trainable_parameters(self) -> int:
-        return sum(weight.numel() for weight in self.trainable.values())
+        return sum(p.numel() for p in self.network.parameters() if p.requires_grad)
 
     @property
     def input_names(self) -> list[str]:
@@ -69,20 +60,12 @@ class Model(Predictor):
         optional = {"token_type_ids": typed, "domain": self.routed_by_domain}
         return ["input_ids", "attention_mask", *(name for name, used in optional.items() if used)]
 
-    def inputs(self, windows: Sequence[Window], length: int = 0) -> dict[str, Tensor]:
-        batch = collate(windows, self.tokenizer.pad_token_id or 0, self.input_names, length)
+    def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
+        batch = collate(windows, self.tokenizer.pad_token_id or 0, self.input_names)
         return {name: torch.from_numpy(value).to(self.device) for name, value in batch.items()}
 
-    @contextmanager
-    def computing(self) -> Iterator[None]:
-        with (
-            torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16),
-            sdpa_kernel(_WITHOUT_CUDNN) if self.device.type == "cuda" else nullcontext(),
-        ):
-            yield
-
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        with self.computing():
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
             return scores_of(self.network, inputs)
 
     @property

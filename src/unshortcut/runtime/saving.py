@@ -17,7 +17,8 @@ from unshortcut.runtime.model import Model
 def trained_tensors(model: Model) -> dict[str, Tensor]:
     return {
         name: parameter.detach().to("cpu", copy=True).contiguous()
-        for name, parameter in model.trainable.items()
+        for name, parameter in model.network.named_parameters()
+        if parameter.requires_grad
     }
 
 

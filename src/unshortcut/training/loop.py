@@ -23,7 +23,6 @@ from unshortcut.runtime.model import Model
 from unshortcut.runtime.saving import trained_tensors
 from unshortcut.storage import replacing
 from unshortcut.tasks.base import Item
-from unshortcut.training.cuda_graphs import Forward, training_forward
 from unshortcut.training.losses import item_losses
 from unshortcut.training.processes import from_main, is_main, own_share, summed
 from unshortcut.training.settings import TrainSettings
@@ -59,7 +58,7 @@ def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Itera
 def _optimizer(model: Model, settings: TrainSettings) -> torch.optim.Optimizer:
     adapters = settings.trains_adapters
     rate = settings.learning_rate or (model.task.adapter_learning_rate if adapters else 3e-5)
-    named = model.trainable.items()
+    named = [(name, p) for name, p in model.network.named_parameters() if p.requires_grad]
     groups = [
         {"params": [p for name, p in named if not name.startswith("gate.")], "lr": rate},
         {
@@ -83,7 +82,7 @@ def _prepare(model: Model, settings: TrainSettings) -> None:
 
 
 def _backward(
-    model: Model, forward: Forward, items: Sequence[Item], batch_size: int, damping: float | None
+    model: Model, items: Sequence[Item], batch_size: int, damping: float | None
 ) -> torch.Tensor:
     """Accumulate the gradient of these items' part of a batch's loss."""
     total = torch.zeros((), device=model.device)
@@ -91,11 +90,11 @@ def _backward(
     rows = [len(item.windows) for item in items]
     for group in by_token_budget([item.length for item in items], model.batch_tokens, rows):
         part = [items[index] for index in group]
-        windows = [window for item in part for window in item.windows]
-        losses = item_losses(model.task, forward(windows), part, damping)
+        inputs = model.inputs([window for item in part for window in item.windows])
+        losses = item_losses(model.task, model.forward(inputs), part, damping)
         loss = losses @ losses.new_tensor([item.weight for item in part])
         if mixture and mixture.balance and mixture.experts != 1:
-            imbalance = balance_loss(model.network, model.inputs(windows)["attention_mask"])
+            imbalance = balance_loss(model.network, inputs["attention_mask"])
             loss = loss + mixture.balance * len(part) * imbalance
         (loss / batch_size).backward()
         total += loss.detach() / batch_size
@@ -136,31 +135,26 @@ def fit(
     )
     progress = Progress("Training", sum(item.size for _, batch in remaining for item in batch))
     saved_at = time.monotonic()
-    forward = training_forward(model, may_replay=not settings.gradient_checkpointing)
-    model.network.train()
     for step, batch in remaining:
         if out_of_patience():
             log.info(f"Stopped early: no better dev score since step {history.best_step}.")
             break
         torch.manual_seed(settings.seed * 2**32 + step)
-        total = summed(
-            _backward(model, forward, own_share(batch), size, settings.damping), parameters
-        )
-        norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        model.network.train()
+        own = _backward(model, own_share(batch), size, settings.damping)
+        loss = summed(own, parameters).item()
+        model.network.eval()
+        if not math.isfinite(loss + torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()):
+            raise TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-        # Read last, as reading waits for the device.
-        if not math.isfinite((loss := total.item()) + norm.item()):
-            raise TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
         history.losses.append(loss)
         progress.advance(
             sum(item.size for item in batch), f", loss {np.mean(history.losses[-50:]):.3f}"
         )
         if judge and (step % (settings.eval_every or per_epoch) == 0 or step == steps):
-            model.network.eval()
             score = from_main(judge())
-            model.network.train()
             log.info(f"Step {step:,} of {steps:,}: dev score {score:.2f}")
             if score > max(history.dev_scores.values(), default=-math.inf):
                 history.best_step, best = step, trained_tensors(model)
@@ -177,7 +171,6 @@ def fit(
             with replacing(checkpoint) as path, path.open("wb") as file:
                 torch.save(state, file)
             saved_at = time.monotonic()
-    model.network.eval()
     if best is not None:
         model.network.load_state_dict(best, strict=False)
     return history
