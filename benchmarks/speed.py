@@ -91,7 +91,7 @@ def lineup(
         ours = partial(ours, model=model, labels=data.labels)
         return starts | {"ours, defaults": ours, "ours, top:6": partial(ours, layers="top:6")}
     smoa, few = trained or folder / "smoa", data.having(sample(data.examples, 32, 0))
-    if not smoa.exists():
+    if not (trained or smoa.exists()):
         unshortcut.train(model, few, smoa, epochs=1, experts=5, layers="all", new_head=True)
     starts["ours, mixture off"] = partial(ours, model=str(smoa), strength=0)
     starts["ours, with mixture"] = partial(ours, model=str(smoa))

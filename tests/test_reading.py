@@ -182,6 +182,13 @@ def test_the_first_accent_may_come_anywhere(encoding, at, word, saved):
     assert read(saved(content)).examples[-2].text == text
 
 
+@pytest.mark.parametrize(("before", "between"), [(0, 0), (0, 60_000), (30_000, 60_000)])
+def test_a_stray_zero_byte_changes_no_accent(before, between, saved):
+    row = "a plain row,a\n"
+    content = f"text,label\n{row * before}cut\0,a\n{row * between}café,b\n"
+    assert read(saved(content.encode())).examples[-1].text == "café"
+
+
 def test_a_data_row_is_not_taken_for_the_header(saved):
     with pytest.raises(InputError, match=r"no text column among \['Betreff', 'Typ'\]"):
         read(saved("Betreff,Typ\nAbsturz,bug\nWie geht das,question\nNoch eins,bug\n"))

@@ -160,13 +160,14 @@ def file_records(path: Path, options: ReadOptions) -> Iterator[Record]:
         raise InputError(f"Cannot read {path}: {error}.") from error
 
 
-def _likeliest_encoding(path: Path) -> str | None:
+def _likeliest_encoding(path: Path, head: bytes) -> str | None:
     with xopen(path, "rb", threads=0) as file:
         blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
-        telling = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        telling = next((block for block in blocks if not block.isascii()), b"")
         telling += file.read(_BLOCK_BYTES)  # The block may end inside the telling character.
-    if not telling:
+    if not telling and b"\0" not in head:  # With zero bytes, it may be UTF-16.
         return "utf-8"
+    telling = telling or head
     guesses = chardet.detect_all(
         telling, ignore_threshold=True, max_bytes=len(telling), include_encodings=_ENCODINGS
     )
@@ -180,7 +181,7 @@ def _likeliest_encoding(path: Path) -> str | None:
 
 
 def _text_records(path: Path, head: bytes, options: ReadOptions) -> Iterator[Record]:
-    encoding = options.encoding or _likeliest_encoding(path)
+    encoding = options.encoding or _likeliest_encoding(path, head)
     if encoding is None:
         raise InputError(f"{path} is not text. Use JSON Lines, JSON, CSV, TSV, Parquet or xlsx.")
     if not options.encoding and not encoding.lower().startswith("utf"):
