@@ -17,6 +17,7 @@ from unshortcut.data.reading import read
 from unshortcut.data.splitting import split
 
 HERE = Path(__file__).parent
+_DEV_ROWS, _BATCH, _SCORES = 500, 16, 3
 
 
 def main(
@@ -25,16 +26,13 @@ def main(
     *,
     peers: str,
     rows: int = 2400,
-    dev_rows: int = 500,
     epochs: int = 2,
-    batch_size: int = 16,
-    scores: int = 3,
     learning_rate: float = 5e-4,
     only: str = "",
 ) -> None:
     """`only` is a pattern for contenders' names."""
     source = read(data)
-    dev, train, _ = split(source, [dev_rows, rows], 0)
+    dev, train, _ = split(source, [_DEV_ROWS, rows], 0)
     given = [{"texts": row.texts, "label": row.label} for row in train.examples[:rows]]
     given += [{"texts": row.texts, "label": row.label, "dev": True} for row in dev.examples]
     start = partial(
@@ -43,9 +41,9 @@ def main(
         model=model,
         labels=source.labels,
         epochs=epochs,
-        batch_size=batch_size,
+        batch_size=_BATCH,
         learning_rate=learning_rate,
-        eval_every=epochs * rows // batch_size // scores,
+        eval_every=epochs * rows // _BATCH // _SCORES,
     )
     ours = partial(start, sys.executable, HERE / "ours.py")
     peer = partial(start, peers, HERE / "peers.py", library="adapters", task=source.task)

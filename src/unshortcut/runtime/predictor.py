@@ -106,9 +106,7 @@ class Predictor(ABC):
         lengths = [len(window.ids) for window in windows]
         return list(by_token_budget(lengths, tokens or self.batch_tokens))
 
-    def run(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], np.ndarray]]:
-        """For each batch, its indices into `windows` and its scores."""
-
+    def _run(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], np.ndarray]]:
         def members(groups: list[list[int]]) -> Iterator[list[Window]]:
             return ([windows[index] for index in group] for group in groups)
 
@@ -134,7 +132,7 @@ class Predictor(ABC):
             places.append([distinct[key] for key in keys])
         found: dict[int, np.ndarray] = {}
         progress = Progress(title, sum(len(window.ids) for window in windows))
-        for group, scores in self.run(windows):
+        for group, scores in self._run(windows):
             if not np.isfinite(scores).all():
                 raise InputError("The model's outputs are not finite: its weights are damaged.")
             found.update(zip(group, scores, strict=True))

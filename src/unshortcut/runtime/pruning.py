@@ -8,6 +8,7 @@ across layers, so the cheapest neurons go first, wherever they are.
 import random
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -21,7 +22,7 @@ from unshortcut.errors import InputError
 from unshortcut.models.architectures import architecture_of, layers_of
 from unshortcut.progress import Progress, log
 from unshortcut.runtime.model import Model
-from unshortcut.tasks.base import Window
+from unshortcut.tasks.base import Item, Window
 
 FEWEST_ROWS = 100
 _MOST_ROWS, _FITTING_TOKENS, _HELD_TOKENS = 5000, 50_000, 14_000
@@ -114,13 +115,8 @@ def _observe(model: Model, blocks: Sequence[_FeedForward], windows: Sequence[Win
         hook.remove()
 
 
-def _log_shares(model: Model, windows: Sequence[Window]) -> list[Tensor]:
-    found = sorted(
-        (index, own)
-        for group, scores in model.run(windows)
-        for index, own in zip(group, scores, strict=True)
-    )
-    return [torch.from_numpy(scores).log_softmax(0) for _, scores in found]
+def _log_shares(model: Model, items: Sequence[Item]) -> list[Tensor]:
+    return [torch.from_numpy(scores).log_softmax(0) for (scores,) in model.scores(items)]
 
 
 def _drift(before: Sequence[Tensor], after: Sequence[Tensor]) -> float:
@@ -129,10 +125,11 @@ def _drift(before: Sequence[Tensor], after: Sequence[Tensor]) -> float:
     return torch.stack(each).mean().item()
 
 
-def _some_windows(model: Model, data: DataSet, tokens: int) -> list[Window]:
-    windows = [window for item in model.encode(data.examples) for window in item.windows]
-    random.Random(0).shuffle(windows)
-    return windows[: bisect_right(list(accumulate(len(own.ids) for own in windows)), tokens)]
+def _some_windows(model: Model, data: DataSet, tokens: int) -> list[Item]:
+    """Items of one window each."""
+    items = [replace(i, windows=[w]) for i in model.encode(data.examples) for w in i.windows]
+    random.Random(0).shuffle(items)
+    return items[: bisect_right(list(accumulate(item.size for item in items)), tokens)]
 
 
 def prune(model: Model, data: DataSet, drift: float) -> float:
@@ -155,7 +152,7 @@ def prune(model: Model, data: DataSet, drift: float) -> float:
         for layer in layers_of(model.network)
     ]
     before = _log_shares(model, held_out)
-    _observe(model, every, fitting)
+    _observe(model, every, [item.windows[0] for item in fitting])
     blocks = [block for block in every if block.mass]
     # A block's steps come in their order, so each costs at least as much as the one before.
     steps = [(cost, n) for n, own in enumerate(blocks) for cost in accumulate(own.costs(), max)]
