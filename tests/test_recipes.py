@@ -68,7 +68,8 @@ def test_every_variant_runs(path, nli, reader, tmp_path, monkeypatch):
             variant.options["budget"] = 4000
     monkeypatch.setattr(studying, "read_recipe", lambda _: recipe)
     monkeypatch.setattr(eda, "synonyms", lambda word, senses=None: ["movie"] * (word == "film"))
-    rows = unshortcut.study(path, tmp_path, tmp_path / "out").rows
-    for row, variant in zip(rows, recipe.variants.values(), strict=True):
+    result = unshortcut.study(path, tmp_path, tmp_path / "out")
+    assert result.gold_answer_words == (1 if is_qa else None)
+    for row, variant in zip(result.rows, recipe.variants.values(), strict=True):
         assert all(list(columns) == [*recipe.columns, "Mean"] for columns in row.scores.values())
         assert row.scores and (row.trainable_parameters > 0 or not variant.train)

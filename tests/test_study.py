@@ -3,6 +3,8 @@ import tiny
 
 import unshortcut
 from unshortcut import InputError
+from unshortcut.errors import TrainingError
+from unshortcut.studies.curves import charts, dev_curve, loss_curve
 
 RECIPE = """
 seeds = [0, 1]
@@ -58,6 +60,8 @@ def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
         and full.trainable_parameters
     )
     assert tuned.chosen == {"learning_rate": 3e-3} and vote.scores["accuracy"]["Plain"].value > 80
+    assert tuned.dev_curve[0] is None and tuned.dev_curve[-1] > 80 and not full.dev_curve
+    assert "Dev score, by" in (tmp_path / "out" / "report.html").read_text()
     assert "| full |" in (tmp_path / "out" / "study.md").read_text()
 
     def models():
@@ -91,3 +95,22 @@ def test_a_bad_recipe_is_refused_before_any_work(old, new, message, run, tmp_pat
     with pytest.raises(InputError, match=message):
         run(old, new)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("steps", ["epochs = 8", "epochs = 8, eval_every = 1"])
+def test_a_search_outlives_a_trial_that_diverges(steps, run):
+    def searched(rates):
+        grid = f"search.learning_rate = {rates}\n" + steps.replace(", ", "\n")
+        return run("search.learning_rate = [1e-9, 3e-3]", grid, only=["tuned"]).rows[-1].chosen
+
+    assert searched("[1e12, 3e-3]") == {"learning_rate": 3e-3}
+    with pytest.raises(TrainingError, match="Every trial of tuned diverged"):
+        searched("[1e12]")
+
+
+def test_curves_share_one_axis_and_each_line_has_its_own_colour():
+    assert loss_curve([4.0, 2.0]) == [4.0] * 10 + [2.0] * 10
+    assert loss_curve(list(range(40)))[:2] == [0.5, 2.5]
+    assert dev_curve({"20": 50.0, "40": 60.0}, 40) == [None] * 9 + list(range(50, 61))
+    drawn = charts("Loss", {"untrained": [], **{str(n): [1.0] for n in range(8)}})
+    assert [list(chart.series) for chart in drawn] == [list("012345"), list("67")]

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad data, model or option. The message names the cause and the remedy."""
 
 
+class NotFiniteError(InputError):
+    """A model gives NaN or infinity."""
+
+
 class TrainingError(RuntimeError):
     """Training cannot go on, though the input was well formed."""
 

@@ -1,5 +1,6 @@
 """A result as plain blocks, written once and shown in a terminal, in Markdown or in HTML."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,7 +39,7 @@ class Examples:
 class Chart:
     title: str
     labels: list[str]
-    series: dict[str, list[float]]
+    series: Mapping[str, Sequence[float | None]]
     kind: Literal["bars", "lines"] = "bars"
 
 

@@ -44,7 +44,7 @@ def _svg(chart: Chart) -> Markup:
     )  # fmt: skip
     drawing.x_labels = list(map(printable, chart.labels))
     for name, values in chart.series.items():
-        drawing.add(printable(name), [round(value, 3) for value in values])
+        drawing.add(printable(name), [value and round(value, 3) for value in values])
     # pygal writes its settings, labels included, into a script that the page has no use for.
     tree = drawing.render_tree()
     for parent in list(tree.iter()):

@@ -10,7 +10,7 @@ from unshortcut.data.example import DataSet, Example
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.predictions import Prediction
 from unshortcut.data.reading import Data, RowStream
-from unshortcut.errors import InputError
+from unshortcut.errors import InputError, NotFiniteError
 from unshortcut.models.architectures import length_limit
 from unshortcut.models.saved import ModelSpec
 from unshortcut.options import split_options
@@ -134,7 +134,7 @@ class Predictor(ABC):
         progress = Progress(title, sum(len(window.ids) for window in windows))
         for group, scores in self._run(windows):
             if not np.isfinite(scores).all():
-                raise InputError("The model's outputs are not finite: its weights are damaged.")
+                raise NotFiniteError("The model's outputs are not finite: its weights are damaged.")
             found.update(zip(group, scores, strict=True))
             progress.advance(sum(len(windows[index].ids) for index in group))
         return [[found[index] for index in own] for own in places]

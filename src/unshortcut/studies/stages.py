@@ -13,7 +13,7 @@ from unshortcut.data.predictions import Prediction, read_predictions
 from unshortcut.data.reading import read
 from unshortcut.data.splitting import leak_free
 from unshortcut.data.writing import write_predictions
-from unshortcut.errors import import_extra
+from unshortcut.errors import TrainingError, import_extra
 from unshortcut.evaluation.results import pool
 from unshortcut.models.backbone import find_origin
 from unshortcut.progress import log
@@ -103,7 +103,10 @@ class Stages:
         search = optuna.create_study(
             direction="maximize", sampler=optuna.samplers.TPESampler(seed=0)
         )
-        search.optimize(dev_score, n_trials=variant.trials)
+        # A wide grid holds rates that diverge, and one such trial must not end the study.
+        search.optimize(dev_score, n_trials=variant.trials, catch=TrainingError)
+        if all(trial.value is None for trial in search.trials):
+            raise TrainingError(f"Every trial of {name} diverged. Search lower learning rates.")
         return dict(search.best_params)
 
     def _start(self, name: str, seed: int) -> Run:

@@ -13,17 +13,10 @@ from unshortcut.report.text import markdown
 from unshortcut.runtime.options import RunOptions
 from unshortcut.shortcuts.options import BuildOptions
 from unshortcut.storage import locked, replacing, write_json
+from unshortcut.studies.curves import dev_curve, loss_curve
 from unshortcut.studies.recipe import Recipe, check_names, read_recipe
 from unshortcut.studies.stages import Stages
-from unshortcut.studies.table import (
-    Draws,
-    Row,
-    Study,
-    curve_of,
-    draws_of,
-    estimates_of,
-    mean_answer_words,
-)
+from unshortcut.studies.table import Draws, Row, Study, draws_of, estimates_of, mean_words
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.workflows import repair, train
 from unshortcut.workflows.build import builder_for
@@ -62,16 +55,17 @@ def _fill(row: Row, stages: Stages) -> Draws:
     recipe = stages.recipe
     by_seed = [stages.predictions(row.variant, seed) for seed in row.seeds]
     draws = draws_of(recipe, list(map(stages.data, recipe.tests)), by_seed)
-    row.scores, row.answer_words = estimates_of(draws), mean_answer_words(by_seed)
+    row.scores = estimates_of(draws)
+    row.answer_words = mean_words(p.answer for own in by_seed for ps in own.values() for p in ps)
     for member in recipe.variants[row.variant].ensemble or [row.variant]:
         runs = [stages.run(member, seed) for seed in recipe.seeds_of(member)]
         row.trainable_parameters += runs[0].record.get("trainable_parameters", 0)
         row.seconds += fmean(run.record.get("seconds", 0) for run in runs)
         if member == row.variant:
-            row.chosen, row.curve = (
-                runs[0].chosen,
-                curve_of(runs[0].record.get("history", {}).get("losses", [])),
-            )
+            history = runs[0].record.get("history", {})
+            losses = history.get("losses", [])
+            row.chosen, row.curve = runs[0].chosen, loss_curve(losses)
+            row.dev_curve = dev_curve(history.get("dev_scores", {}), len(losses))
     return draws
 
 
@@ -111,5 +105,7 @@ def study(
             for ours, theirs in plan.compare
             if {ours, theirs} <= draws.keys()
         }
+        tested = [row for name in plan.tests for row in stages.data(name).examples]
+        result.gold_answer_words = mean_words(row.answers[0].text for row in tested if row.answers)
         _write(result, out)
     return result

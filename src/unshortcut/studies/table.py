@@ -1,6 +1,6 @@
 """A study's table: means over seeds, with intervals that cover both rows and seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -12,12 +12,12 @@ from unshortcut.data.predictions import Prediction
 from unshortcut.evaluation.intervals import RESAMPLES, Estimate
 from unshortcut.evaluation.results import SCORERS
 from unshortcut.progress import duration
-from unshortcut.report.blocks import Block, Chart, Heading, Paragraph, Table
+from unshortcut.report.blocks import Block, Heading, Paragraph, Table
 from unshortcut.report.sections import INTERVALS, change, figure, title
+from unshortcut.studies.curves import charts
 from unshortcut.studies.recipe import Recipe
 
 MEAN = "Mean"
-_CURVE_POINTS = 20
 Draws = dict[str, dict[str, np.ndarray]]
 """By metric and column: the value, then its bootstrap draws."""
 
@@ -35,6 +35,8 @@ class Row:
     chosen: dict[str, Any] = field(default_factory=dict)
     curve: list[float] = field(default_factory=list)
     """The training loss of the first seed, at even steps."""
+    dev_curve: list[float | None] = field(default_factory=list)
+    """Its dev score at the same steps; None before the first one."""
     answer_words: float | None = None
 
 
@@ -45,6 +47,7 @@ class Study:
     rows: list[Row]
     comparisons: dict[str, dict[str, dict[str, Estimate]]] = field(default_factory=dict)
     """The recipe's `compare` pairs: by pair, metric and column."""
+    gold_answer_words: float | None = None
 
     def blocks(self) -> list[Block]:
         if not self.rows[0].scores:
@@ -92,23 +95,14 @@ class Study:
             Heading("Cost"),
             Table(["Variant", "Seeds", "Trained parameters", "Time", "Notes"], costs),
         ]
-        if curves := {row.variant: row.curve for row in self.rows if row.curve}:
-            shares = [f"{100 * (n + 1) // _CURVE_POINTS}" for n in range(_CURVE_POINTS)]
-            blocks.append(
-                Chart("Training loss, by percentage of the steps", shares, curves, "lines")
-            )
-        return [*blocks, INTERVALS]
-
-
-def curve_of(losses: Sequence[float]) -> list[float]:
-    return (
-        [
-            float(part.mean())
-            for part in np.array_split(np.repeat(losses, _CURVE_POINTS), _CURVE_POINTS)
+        if self.gold_answer_words:
+            blocks.append(Paragraph(f"A gold answer has {self.gold_answer_words:.2f} words."))
+        return [
+            *blocks,
+            *charts("Training loss", {row.variant: row.curve for row in self.rows}),
+            *charts("Dev score", {row.variant: row.dev_curve for row in self.rows}),
+            INTERVALS,
         ]
-        if losses
-        else []
-    )
 
 
 def draws_of(
@@ -155,8 +149,6 @@ def estimates_of(draws: Draws, minus: Draws | None = None) -> dict[str, dict[str
     }
 
 
-def mean_answer_words(by_seed: Sequence[dict[str, list[Prediction]]]) -> float | None:
-    answers = [
-        p.answer for own in by_seed for found in own.values() for p in found if p.answer is not None
-    ]
-    return fmean(len(answer.split()) for answer in answers) if answers else None
+def mean_words(answers: Iterable[str | None]) -> float | None:
+    lengths = [len(answer.split()) for answer in answers if answer is not None]
+    return fmean(lengths) if lengths else None

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from transformers import get_linear_schedule_with_warmup
 
-from unshortcut.errors import TrainingError
+from unshortcut.errors import NotFiniteError, TrainingError
 from unshortcut.models.attach import balance_loss
 from unshortcut.progress import Progress, log
 from unshortcut.runtime.batching import by_token_budget
@@ -101,6 +101,10 @@ def _backward(
     return total
 
 
+def _diverged(step: int) -> TrainingError:
+    return TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
+
+
 def fit(
     model: Model,
     items: Sequence[Item],
@@ -145,7 +149,7 @@ def fit(
         loss = summed(own, parameters).item()
         model.network.eval()
         if not math.isfinite(loss + torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()):
-            raise TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
+            raise _diverged(step)
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
@@ -154,7 +158,10 @@ def fit(
             sum(item.size for item in batch), f", loss {np.mean(history.losses[-50:]):.3f}"
         )
         if judge and (step % (settings.eval_every or per_epoch) == 0 or step == steps):
-            score = from_main(judge())
+            try:
+                score = from_main(judge())
+            except NotFiniteError as error:
+                raise _diverged(step) from error
             log.info(f"Step {step:,} of {steps:,}: dev score {score:.2f}")
             if score > max(history.dev_scores.values(), default=-math.inf):
                 history.best_step, best = step, trained_tensors(model)
