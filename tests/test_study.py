@@ -88,6 +88,7 @@ def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
         ('full = { model = "base"', 'full = { model = "full"', "in a circle"),
         ("seeds = [0, 1]", "seeds = 3", "must be a list"),
         ('[["base", "full"]]', '["base", "full"]', "Write pairs"),
+        ('"tuned"] }', '"tuned"], routes = 9 }', "for a variant with a model"),
         ("[data]", "[data", "Cannot read the recipe"),
     ],
 )
@@ -114,3 +115,18 @@ def test_curves_share_one_axis_and_each_line_has_its_own_colour():
     assert dev_curve({"20": 50.0, "40": 60.0}, 40) == [None] * 9 + list(range(50, 61))
     drawn = charts("Loss", {"untrained": [], **{str(n): [1.0] for n in range(8)}})
     assert [list(chart.series) for chart in drawn] == [list("012345"), list("67")]
+
+
+def test_a_study_shows_and_keeps_a_variants_routes(run, tmp_path):
+    def routes():
+        mixture = "epochs = 1, seeds = [0], routes = 20 }"
+        return run('method = "full" }', mixture, only=["full"]).rows[-1].routes
+
+    found = routes()
+    (model,) = (tmp_path / "out" / "stages").glob("model-*")
+    direct = unshortcut.routes(model, tmp_path / "test.jsonl", rows=20)
+    assert found.sets == ["test", "typos"]
+    assert [s.usage["test"] for s in found.sites] == [s.usage["test"] for s in direct.sites]
+    assert "Pearson's r" in (tmp_path / "out" / "study.md").read_text()
+    (model / "weights.safetensors").unlink()
+    assert routes() == found

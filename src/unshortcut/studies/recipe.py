@@ -43,6 +43,8 @@ class Variant:
     trials: int = 20
     predict: dict[str, Any] = field(default_factory=dict)
     """Options for prediction."""
+    routes: int = 0
+    """Show its use of experts, on this many rows of each test set."""
     options: dict[str, Any] = field(default_factory=dict)
 
 
@@ -144,6 +146,8 @@ def _check(recipe: Recipe) -> None:
             raise InputError(f"{name}: give seeds as a list of numbers, as in seeds = [0, 1].")
         if variant.repair and variant.anchor:
             raise InputError(f"{name}: repair takes no anchor; it anchors on its own data.")
+        if variant.routes < 0 or (variant.routes and variant.ensemble):
+            raise InputError(f"{name}: routes is a number of rows, for a variant with a model.")
         if variant.search and not (variant.train and variant.dev):
             raise InputError(f"{name}: a search needs train, and dev data to choose on.")
         for used in (*variant.train, *variant.repair, *variant.dev, *variant.anchor):

@@ -15,6 +15,7 @@ from unshortcut.data.splitting import leak_free
 from unshortcut.data.writing import write_predictions
 from unshortcut.errors import TrainingError, import_extra
 from unshortcut.evaluation.results import pool
+from unshortcut.evaluation.routing import Routes, SiteRoutes
 from unshortcut.models.backbone import find_origin
 from unshortcut.progress import log
 from unshortcut.runtime.loading import load
@@ -22,6 +23,7 @@ from unshortcut.storage import digest, folder_digest
 from unshortcut.studies.recipe import DataStage, Recipe
 from unshortcut.workflows.build import build
 from unshortcut.workflows.repair import repair
+from unshortcut.workflows.routes import routes
 from unshortcut.workflows.train import train
 
 
@@ -149,6 +151,16 @@ class Stages:
                 write_predictions((p.to_dict() for p in model.predict(test)), path)
             found[test.name] = read_predictions(path, [test], ReadOptions())[0]
         return found
+
+    def routes(self, name: str) -> Routes:
+        """Of the first seed, as each seed numbers its experts differently."""
+        variant, tests = self.recipe.variants[name], list(map(self.data, self.recipe.tests))
+        run = self.run(name, self.recipe.seeds_of(name)[0])
+        out = self.folder / f"routes-{digest(run.key, variant.predict, variant.routes, tests)}"
+        if not out.exists():
+            routes(load(run.model, **variant.predict), tests, rows=variant.routes, out=out)
+        stored = json.loads((out / "routes.json").read_text("utf-8"))
+        return Routes(stored["sets"], [SiteRoutes(**site) for site in stored["sites"]])
 
 
 def _vote(*predictions: Prediction) -> Prediction:

@@ -66,6 +66,8 @@ def _fill(row: Row, stages: Stages) -> Draws:
             losses = history.get("losses", [])
             row.chosen, row.curve = runs[0].chosen, loss_curve(losses)
             row.dev_curve = dev_curve(history.get("dev_scores", {}), len(losses))
+    if recipe.variants[row.variant].routes:
+        row.routes = stages.routes(row.variant)
     return draws
 
 

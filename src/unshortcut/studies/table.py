@@ -11,9 +11,10 @@ from unshortcut.data.example import DataSet
 from unshortcut.data.predictions import Prediction
 from unshortcut.evaluation.intervals import RESAMPLES, Estimate
 from unshortcut.evaluation.results import SCORERS
+from unshortcut.evaluation.routing import Routes
 from unshortcut.progress import duration
 from unshortcut.report.blocks import Block, Heading, Paragraph, Table
-from unshortcut.report.sections import INTERVALS, change, figure, title
+from unshortcut.report.sections import INTERVALS, change, figure, route_blocks, title
 from unshortcut.studies.curves import charts
 from unshortcut.studies.recipe import Recipe
 
@@ -38,6 +39,7 @@ class Row:
     dev_curve: list[float | None] = field(default_factory=list)
     """Its dev score at the same steps; None before the first one."""
     answer_words: float | None = None
+    routes: Routes | None = None
 
 
 @dataclass
@@ -97,6 +99,9 @@ class Study:
         ]
         if self.gold_answer_words:
             blocks.append(Paragraph(f"A gold answer has {self.gold_answer_words:.2f} words."))
+        for row in self.rows:
+            if row.routes:
+                blocks += [Heading(f"Routes of {row.variant}"), *route_blocks(row.routes, False)]
         return [
             *blocks,
             *charts("Training loss", {row.variant: row.curve for row in self.rows}),
