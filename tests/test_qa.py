@@ -115,11 +115,25 @@ def test_the_gate_mixes_distributions_and_ignores_padding(gate):
         for weight, expert in zip(weights, network.experts, strict=True)
     )
     padded = {name: torch.nn.functional.pad(value, (0, 4)) for name, value in inputs.items()}
-    torch.testing.assert_close(network(**padded).exp()[:, :6], mixed)
+    torch.testing.assert_close(network(**padded).softmax(1)[:, :6], mixed)
     network.top_1 = True
     torch.testing.assert_close(
-        network(**inputs), scores_of(network.experts[weights.argmax()], inputs).log_softmax(1)
+        network(**inputs), scores_of(network.experts[weights.argmax()], inputs)
     )
+
+
+@pytest.mark.parametrize(("gate", "one"), [("lstm", False), ("mlp", True), ("domain", False)])
+def test_untrained_experts_choose_between_windows_as_their_backbone(gate, one, reader, tmp_path):
+    rows = tiny.questions(40, seed=3)
+    long = [
+        row | {"context": " ".join(other["context"] for other in rows[n : n + 8]), "domain": "a"}
+        for n, row in enumerate(rows[:30])
+    ]
+    options = {"method": "experts", "gate": gate, "learning_rate": 1e-12}
+    unshortcut.train(reader, {"a": rows[:4], "b": rows[4:8]}, tmp_path / "m", **options)
+    ours = unshortcut.load(tmp_path / "m", max_length=32, one_expert=one).predict(long)
+    theirs = unshortcut.load(reader, max_length=32).predict(long)
+    assert [p.score for p in ours] == pytest.approx([p.score for p in theirs], abs=1e-3)
 
 
 @pytest.mark.parametrize("gate", ["lstm", "domain"])

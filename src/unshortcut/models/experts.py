@@ -54,6 +54,13 @@ class Gate(nn.Module):
             return weights
 
 
+def _mixed(logits: Tensor, log_weights: Tensor) -> Tensor:
+    """Experts are on the last axis. A passage's windows compete by the height of their logits, so
+    the height that normalising takes out is put back."""
+    height = (logits.logsumexp(1, keepdim=True) * log_weights.exp()).sum(-1)
+    return (logits.log_softmax(1) + log_weights).logsumexp(-1) + height.detach()
+
+
 class GatedExperts(nn.Module):
     def __init__(self, network: Any, domains: int, config: GateConfig) -> None:
         super().__init__()
@@ -68,19 +75,18 @@ class GatedExperts(nn.Module):
         """Run only each row's heaviest expert."""
 
     def forward(self, domain: Tensor | None = None, **inputs: Tensor) -> Tensor:
-        """Log probabilities of the mixed distribution."""
+        """Logits of the mixed distribution."""
         if self.gate is not None:
             log_weights = self.gate(inputs["input_ids"], inputs["attention_mask"])
             if not self.top_1:
-                each = torch.stack([scores_of(e, inputs).log_softmax(1) for e in self.experts], -1)
-                shape = (len(each), *[1] * (each.dim() - 2), -1)
-                return (each + log_weights.view(shape)).logsumexp(-1)
+                each = torch.stack([scores_of(expert, inputs) for expert in self.experts], -1)
+                return _mixed(each, log_weights.view(len(each), *[1] * (each.dim() - 2), -1))
             domain = log_weights.argmax(-1)
         if domain is None:
             raise ValueError("Experts routed by domain need each row's domain.")
         rows = [(domain == index).nonzero()[:, 0] for index in range(len(self.experts))]
         parts = [
-            scores_of(expert, {name: value[own] for name, value in inputs.items()}).log_softmax(1)
+            scores_of(expert, {name: value[own] for name, value in inputs.items()})
             for expert, own in zip(self.experts, rows, strict=True)
             if len(own)
         ]
