@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import tiny
+import torch
 
 import unshortcut
 from unshortcut import storage
@@ -118,6 +119,17 @@ def test_a_killed_study_resumes_to_the_unbroken_table(cli, untrained, data, tmp_
     resumed, unbroken = cli(*command, tmp_path / "out"), cli(*command, tmp_path / "unbroken")
     assert "seed 0" not in resumed.err and "Resuming at step 3 " in resumed.err
     assert resumed.json()["rows"][0]["scores"] == unbroken.json()["rows"][0]["scores"]
+
+
+def test_a_resumed_run_counts_the_time_before_it(cli, untrained, data, tmp_path):
+    command = ["train", untrained, data, "--json", "--out", tmp_path / "out"]
+    kill("training.loop", "_backward", 5, *command)
+    (path,) = tmp_path.glob("out.partial/**/checkpoint.pt")
+    stored = torch.load(path, weights_only=True)
+    assert stored["history"]["seconds_before_resuming"] > 0
+    stored["history"]["seconds_before_resuming"] = 1e6
+    torch.save(stored, path)
+    assert cli(*command).json()["seconds"] > 1e6
 
 
 def test_a_kill_between_the_two_renames_loses_nothing(cli, untrained, data, tmp_path):

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import pytest
 import tiny
 
@@ -88,7 +91,16 @@ def test_a_study_tabulates_searches_votes_and_reuses(run, tmp_path, untrained):
         ('full = { model = "base"', 'full = { model = "full"', "in a circle"),
         ("seeds = [0, 1]", "seeds = 3", "must be a list"),
         ('[["base", "full"]]', '["base", "full"]', "Write pairs"),
-        ('"tuned"] }', '"tuned"], routes = 9 }', "for a variant with a model"),
+        ('"tuned"] }', '"tuned"], routes = 9 }', "takes no other key"),
+        ('"full" }', '"full", routes = 9 }', "no learned gate"),
+        ('"full" }', '"full", gate = "mlp" }', "need --method experts"),
+        ('"full" }', '"full", pooled = "false" }', "without quotes"),
+        ("epochs = 8", "epochs = 1.5", "a whole number"),
+        ("[1e-9, 3e-3]", "3e-3", "lists of values"),
+        ("[1e-9, 3e-3]", "[]", "lists of values"),
+        ("trials = 4", "trials = 0", "at least 1"),
+        ('Plain = "test"', "Plain = 3", "needs a test set"),
+        ('Plain = "test"', "Plain = []", "needs a test set"),
         ("[data]", "[data", "Cannot read the recipe"),
     ],
 )
@@ -130,3 +142,51 @@ def test_a_study_shows_and_keeps_a_variants_routes(run, tmp_path):
     assert "Pearson's r" in (tmp_path / "out" / "study.md").read_text()
     (model / "weights.safetensors").unlink()
     assert routes() == found
+
+
+def test_a_late_variants_fault_shows_before_any_training(run, tmp_path):
+    with pytest.raises(InputError, match="not a model folder"):
+        run('tuned]\nmodel = "base"', 'tuned]\nmodel = "./gone"')
+    assert not list((tmp_path / "out" / "stages").glob("model-*"))
+
+
+def study_of(text, folder):
+    (folder / "r.toml").write_text('columns.T = "test"\ndata.test = "test.jsonl"\n' + text)
+    return unshortcut.study(folder / "r.toml", folder, folder / "out")
+
+
+def test_a_stage_is_built_again_when_its_teacher_changes(sentiment, untrained, tmp_path):
+    tiny.jsonl(tmp_path / "test.jsonl", tiny.reviews(60))
+    scores = []
+    for teacher in (untrained, sentiment):
+        shutil.rmtree(tmp_path / "teacher", ignore_errors=True)
+        shutil.copytree(teacher, tmp_path / "teacher")
+        text = f"""columns.R = "taught"
+            data.taught = {{ build = "sample", source = "test", filter = true, teacher = "{tmp_path}/teacher" }}
+            variants.a.model = '{sentiment}'"""
+        scores.append(study_of(text, tmp_path).rows[0].scores["accuracy"]["R"].value)
+    assert scores[0] < scores[1] == 100
+
+
+def test_an_anchor_needs_no_labels(sentiment, tmp_path):
+    tiny.jsonl(tmp_path / "test.jsonl", tiny.reviews(20))
+    tiny.jsonl(tmp_path / "rows.jsonl", tiny.reviews(20, seed=1))
+    tiny.jsonl(tmp_path / "log.jsonl", [{"text": f"message {n}"} for n in range(20)])
+    text = f"""data.rows = "rows.jsonl"
+        data.log = "log.jsonl"
+        data.some = {{ build = "sample", source = "log", rows = 9 }}
+        variants.a = {{ model = "{sentiment}", train = ["rows"], anchor = ["some"], epochs = 1.0 }}"""
+    study_of(text, tmp_path)
+    (record,) = tmp_path.glob("out/stages/model-*/training.json")
+    assert json.loads(record.read_text())["rows"]["some (anchor)"] == 9
+
+
+def test_a_variants_decoding_holds_for_its_test_answers(reader, tmp_path):
+    tiny.jsonl(tmp_path / "test.jsonl", tiny.questions(10))
+    tiny.jsonl(tmp_path / "rows.jsonl", tiny.questions(10, seed=1))
+    text = f"""data.rows = "rows.jsonl"
+        defaults.answers = 2
+        variants.a = {{ model = "{reader}", train = ["rows"], epochs = 1 }}"""
+    study_of(text, tmp_path)
+    (found,) = tmp_path.glob("out/stages/predictions-*")
+    assert len(json.loads(found.read_text().splitlines()[0])["candidates"]) == 2

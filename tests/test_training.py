@@ -150,6 +150,18 @@ def test_two_processes_give_the_result_of_one(untrained, tmp_path):
     )
 
 
+def test_growing_keeps_a_trained_head_and_the_number_of_kept_experts(sentiment, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    unshortcut.train(sentiment, TRAIN[:32], old, experts=2, top_k=3, train_head=True)
+    unshortcut.train(old, FLIPPED[:32], new, add_experts=2)
+    before, after = (load_file(folder / "weights.safetensors") for folder in (old, new))
+    head = [name for name in before if "mixture" not in name]
+    assert head and all(after[name].equal(before[name]) for name in head)
+    assert unshortcut.load(new).spec.mixture.top_k == 2
+    with pytest.raises(InputError, match="is for prediction"):
+        unshortcut.train(old, TRAIN[:32], tmp_path / "off", switch_off="0")
+
+
 def test_routes_tell_sets_apart_and_ignore_padding(untrained, tmp_path, cli):
     unshortcut.train(untrained, TRAIN[:64], tmp_path / "m")
     sets = {"a": [{"text": "anna lives in " + "oslo " * n} for n in range(40)], "b": TEST}

@@ -12,19 +12,27 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _typed(name: str, value: Any, hint: Any) -> Any:
+    if hint in (str, str | None) and not isinstance(value, str | os.PathLike | None):
+        raise InputError(f"{flag(name)} is {value!r}; write it as one text.")
+    if hint is bool and isinstance(value, str):
+        raise InputError(f"{flag(name)} is {value!r}; write true or false, without quotes.")
+    if hint in (int, int | None) and isinstance(value, float):
+        if not value.is_integer():
+            raise InputError(f"{flag(name)} is {value!r}; use a whole number.")
+        return int(value)
+    return value
+
+
 def split_options(options: dict[str, Any], *groups: type) -> list[Any]:
     """Build one instance of each dataclass in `groups` from a flat set of keywords."""
     names = [{field.name for field in dataclasses.fields(group)} for group in groups]
     known = set().union(*names)
     if unknown := sorted(set(options) - known):
         raise InputError(f"Unknown options {unknown}. Known: {', '.join(sorted(known))}.")
-    for group in groups:
-        for name, hint in typing.get_type_hints(group).items():
-            is_text = hint in (str, str | None)
-            if is_text and not isinstance(options.get(name), str | os.PathLike | None):
-                raise InputError(f"{flag(name)} is {options[name]!r}; write it as one text.")
+    hints = {name: hint for group in groups for name, hint in typing.get_type_hints(group).items()}
     return [
-        group(**{name: options[name] for name in own & set(options)})
+        group(**{name: _typed(name, options[name], hints[name]) for name in own & set(options)})
         for group, own in zip(groups, names, strict=True)
     ]
 

@@ -77,10 +77,9 @@ class RowStream:
         self.names = list(dict.fromkeys(name for _, record in top for name in record))
         self.built_with = top[0][1].get(BUILT_WITH)
         if self.built_with is not None:  # `build` has given these their usual names.
-            is_qa = "answers" in self.names
-            options = replace(
-                options, label=None if is_qa else "label", answer="answers" if is_qa else None
-            )
+            answer = "answers" if "answers" in self.names else None
+            label = "label" if "label" in self.names and not answer else None
+            options = replace(options, label=label, answer=answer)
         self.columns: Columns = find_columns(self.names, options, self.where, labelled)
         self.notes: Counter[str] = Counter()
         self._records = chain(top, records)

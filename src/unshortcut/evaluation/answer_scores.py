@@ -44,6 +44,10 @@ class AnswerScores:
         columns = [np.bincount(passage, weights=w) for w in (None, self.row_scores, exact)]
         self.outcomes = np.column_stack(columns)
 
+    def sources(self) -> list[str]:
+        """The key of each outcome's source passage."""
+        return list({row.context: row.source_key for row in self.data.examples}.values())
+
     def statistic(self, counts: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
         questions, f1, exact = (counts @ cells).T
         return {"f1": f1 / questions, "exact_match": exact / questions}

@@ -29,7 +29,7 @@ class ClassScores:
     metrics = ("accuracy", "macro_f1")
 
     def __init__(self, data: DataSet, predictions: Sequence[Prediction]) -> None:
-        self.predictions = predictions
+        self.data, self.predictions = data, predictions
         self.accepts = partial(accepts, outputs=predictions[0].outputs)
         self.classes = list({label_key(label): label for label in data.labels}.values())
         index = {label_key(label): i for i, label in enumerate(self.classes)}
@@ -49,6 +49,10 @@ class ClassScores:
             ]
         )
         self.row_scores = (self.outcomes[:, 0] == self.outcomes[:, 1]).astype(float)
+
+    def sources(self) -> list[str]:
+        """The key of each outcome's source row."""
+        return [example.source_key for example in self.data.examples]
 
     def _tallies(self, counts: np.ndarray, cells: np.ndarray) -> list[np.ndarray]:
         """True positives, gold rows and predicted rows: each [resamples, classes]."""

@@ -76,9 +76,13 @@ def add_mixture(model: Network, config: MixtureConfig | None = None) -> Network:
 def grow_mixture(network: nn.Module, extra: int) -> int:
     """Add experts at every site. From then on only they and the gate receive gradients.
 
-    Returns how many weights of the mixtures stay as they are.
+    Returns how many of the weights that the model saves stay as they are.
     """
-    unchanged = 0
+    unchanged, head = 0, head_names(network)
+    for name, parameter in network.named_parameters():
+        if name in head and parameter.requires_grad:  # Masked, as a frozen tensor is not saved.
+            parameter.register_hook(torch.zeros_like)
+            unchanged += parameter.numel()
     for name, old in mixtures(network).items():
         if old.experts == 1:
             raise InputError("A single adapter has no gate to add experts to. Use --method smoa.")

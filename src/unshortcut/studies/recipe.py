@@ -47,6 +47,10 @@ class Variant:
     """Show its use of experts, on this many rows of each test set."""
     options: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def uses(self) -> list[str]:
+        return [*self.train, *self.repair, *self.dev, *self.anchor]
+
 
 @dataclass(kw_only=True)
 class Recipe:
@@ -74,12 +78,25 @@ class Recipe:
             model for model in [variant.model or ""] if model in self.variants
         ]
 
+    def options_of(self, name: str) -> dict[str, Any]:
+        variant = self.variants[name]
+        return (self.defaults if variant.train else {}) | variant.options
+
     def seeds_of(self, name: str) -> list[int]:
         """A variant that trains nothing varies only as its parents do."""
         variant = self.variants[name]
         if variant.train or variant.repair:
             return variant.seeds or self.seeds
         return max((self.seeds_of(parent) for parent in self.parents(name)), key=len, default=[0])
+
+    def needs_labels(self, name: str) -> bool:
+        """An anchor needs none, and nor do the rows that it is merely drawn from."""
+        uses = ((*own.train, *own.repair, *own.dev) for own in self.variants.values())
+        return any(name in names for names in (self.tests, *uses)) or any(
+            stage.build not in (None, "sample", "split") or self.needs_labels(child)
+            for child, stage in self.data.items()
+            if name in stage.sources
+        )
 
     def origins(self, name: str) -> set[str]:
         return {name}.union(*map(self.origins, self.data[name].sources))
@@ -126,7 +143,7 @@ def _check(recipe: Recipe) -> None:
             raise InputError(f"[data.{name}] needs one of file, join, or build with source.")
         check_names(stage.sources, data, f"[data.{name}]")
     for name, variant in recipe.variants.items():
-        check_names([*variant.train, *variant.repair, *variant.dev, *variant.anchor], data, name)
+        check_names(variant.uses, data, name)
         check_names(variant.ensemble, variants, name)
     try:
         TopologicalSorter({name: stage.sources for name, stage in recipe.data.items()}).prepare()
@@ -146,11 +163,15 @@ def _check(recipe: Recipe) -> None:
             raise InputError(f"{name}: give seeds as a list of numbers, as in seeds = [0, 1].")
         if variant.repair and variant.anchor:
             raise InputError(f"{name}: repair takes no anchor; it anchors on its own data.")
-        if variant.routes < 0 or (variant.routes and variant.ensemble):
-            raise InputError(f"{name}: routes is a number of rows, for a variant with a model.")
+        if variant.ensemble and variant != Variant(ensemble=variant.ensemble):
+            raise InputError(f"{name} is an ensemble, which takes no other key.")
+        if variant.routes < 0 or variant.trials < 1:
+            raise InputError(f"{name}: routes and trials must be at least 1.")
+        if not all(values and isinstance(values, list) for values in variant.search.values()):
+            raise InputError(f"{name}: search lists of values, as in search.epochs = [1, 2].")
         if variant.search and not (variant.train and variant.dev):
             raise InputError(f"{name}: a search needs train, and dev data to choose on.")
-        for used in (*variant.train, *variant.repair, *variant.dev, *variant.anchor):
+        for used in variant.uses:
             if leaked := recipe.origins(used) & set(recipe.tests):
                 raise InputError(f"{name} trains or selects on the test set {min(leaked)}.")
 
@@ -169,6 +190,8 @@ def read_recipe(path: str | Path) -> Recipe:
     recipe.columns = {
         name: [own] if isinstance(own, str) else own for name, own in table["columns"].items()
     }
+    if odd := [name for name, own in recipe.columns.items() if not (own and isinstance(own, list))]:
+        raise InputError(f"[columns]: {odd[0]} needs a test set's name, or a list of them.")
     if not (recipe.tests and recipe.variants and recipe.seeds):
         raise InputError(f"{path} needs at least one column, one variant and one seed.")
     _check(recipe)

@@ -1,8 +1,8 @@
 """Running a recipe's stages. Each is stored under a key of all that went into it, and reused."""
 
 import json
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ from unshortcut.progress import log
 from unshortcut.runtime.loading import load
 from unshortcut.storage import digest, folder_digest
 from unshortcut.studies.recipe import DataStage, Recipe
+from unshortcut.studies.voting import vote
+from unshortcut.tasks.options import AnswerOptions
 from unshortcut.workflows.build import build
 from unshortcut.workflows.repair import repair
 from unshortcut.workflows.routes import routes
@@ -37,10 +39,34 @@ class Run:
     """The settings that a search chose."""
 
 
+def _model_key(model: str) -> str:
+    return folder_digest(Path(model)) if Path(model).is_dir() else digest(find_origin(model))
+
+
+def _keyed(options: dict[str, Any]) -> dict[str, Any]:
+    """With each helping model known by what it holds, as its name may be given to another."""
+    helpers = options.keys() & {"model", "teacher"}
+    return options | {name: _model_key(options[name]) for name in helpers}
+
+
 class Stages:
     def __init__(self, recipe: Recipe, data_folder: Path, folder: Path) -> None:
         self.recipe, self.data_folder, self.folder = recipe, data_folder, folder
         self.data, self.run = cache(self._data), cache(self._run)
+        self._model_key = cache(_model_key)
+
+    def prepare(self, names: Sequence[str]) -> None:
+        """Fail on a missing model or package, or on bad data, before the first training."""
+        for name in names:
+            variant = self.recipe.variants[name]
+            if parents := self.recipe.parents(name):
+                self.prepare(parents)
+            else:
+                self._start(name, 0)
+            if variant.search:
+                import_extra("optuna", "search")
+            for used in (*self.recipe.tests, *variant.uses):
+                self.data(used)
 
     def _data(self, name: str) -> DataSet:
         stage = self.recipe.data[name]
@@ -53,30 +79,27 @@ class Stages:
     def _rows(self, name: str, stage: DataStage) -> DataSet:
         if stage.join:
             return pool(list(map(self.data, stage.join)))
+        labelled = self.recipe.needs_labels(name)
         if stage.file:
             source = stage.file if stage.file.startswith("hf:") else self.data_folder / stage.file
-            return read(source, ReadOptions(**stage.options))
+            return read(source, ReadOptions(**stage.options), labelled=labelled)
         parent = self.data(stage.source or "")
-        path = self.folder / f"data-{digest(stage.build, stage.options, parent)}.jsonl"
+        path = self.folder / f"data-{digest(stage.build, _keyed(stage.options), parent)}.jsonl"
         if not path.exists():
             log.info(f"Building {name}.")
             build(stage.build or "", parent, path, **stage.options)
         names = dict(zip(("text", "pair"), parent.fields, strict=False))
-        return read(path, ReadOptions(**names))
+        return read(path, ReadOptions(**names), labelled=labelled)
 
     def _trained(self, name: str, start: Run, seed: int, settings: dict[str, Any]) -> Run:
         variant, tests = self.recipe.variants[name], list(map(self.data, self.recipe.tests))
-        options: dict[str, Any] = (
-            (self.recipe.defaults if variant.train else {})
-            | variant.options
-            | settings
-            | {"seed": seed}
-        )
+        options: dict[str, Any] = self.recipe.options_of(name) | settings | {"seed": seed}
         data, dev, anchor = (
             [leak_free(self.data(used), tests) for used in names]
             for names in (variant.train or variant.repair, variant.dev, variant.anchor)
         )
-        key = digest(start.key, bool(variant.train), sorted(options.items()), data, dev, anchor)
+        keyed = sorted(_keyed(options).items())
+        key = digest(start.key, bool(variant.train), keyed, data, dev, anchor)
         out = self.folder / f"model-{key}"
         if not out.exists():
             log.info(f"Running {name}, seed {seed}. {settings or ''}".strip())
@@ -115,8 +138,7 @@ class Stages:
         model = self.recipe.variants[name].model or ""
         if model in self.recipe.variants:
             return self.run(model, self._nearest_seed(model, seed))
-        key = folder_digest(Path(model)) if Path(model).is_dir() else digest(find_origin(model))
-        return Run(model, key, {}, {})
+        return Run(model, self._model_key(model), {}, {})
 
     def _nearest_seed(self, name: str, seed: int) -> int:
         seeds = self.recipe.seeds_of(name)
@@ -133,20 +155,27 @@ class Stages:
             name, start, seed, self.run(name, first).chosen if variant.search else {}
         )
 
+    def _prediction_options(self, name: str, run: Run) -> dict[str, Any]:
+        """Test answers are read off as the dev answers were; a saved model does not record how."""
+        trained = self.recipe.options_of(name) | run.chosen
+        answers = {f.name: trained[f.name] for f in fields(AnswerOptions) if f.name in trained}
+        return answers | self.recipe.variants[name].predict
+
     def predictions(self, name: str, seed: int) -> dict[str, list[Prediction]]:
-        """For each test set. An ensemble votes, and a tie goes to its first member."""
+        """For each test set."""
         variant, found, model = self.recipe.variants[name], {}, None
         if variant.ensemble:
             members = [self.predictions(m, self._nearest_seed(m, seed)) for m in variant.ensemble]
             return {
-                test: list(map(_vote, *(own[test] for own in members)))
+                test: vote(self.data(test), [own[test] for own in members])
                 for test in self.recipe.tests
             }
         run = self.run(name, seed)
+        options = self._prediction_options(name, run)
         for test in map(self.data, self.recipe.tests):
-            path = self.folder / f"predictions-{digest(run.key, variant.predict, test)}.jsonl"
+            path = self.folder / f"predictions-{digest(run.key, options, test)}.jsonl"
             if not path.exists():
-                model = model or load(run.model, **variant.predict)
+                model = model or load(run.model, **options)
                 model.task.check(test)
                 write_predictions((p.to_dict() for p in model.predict(test)), path)
             found[test.name] = read_predictions(path, [test], ReadOptions())[0]
@@ -156,13 +185,9 @@ class Stages:
         """Of the first seed, as each seed numbers its experts differently."""
         variant, tests = self.recipe.variants[name], list(map(self.data, self.recipe.tests))
         run = self.run(name, self.recipe.seeds_of(name)[0])
-        out = self.folder / f"routes-{digest(run.key, variant.predict, variant.routes, tests)}"
+        options = self._prediction_options(name, run)
+        out = self.folder / f"routes-{digest(run.key, options, variant.routes, tests)}"
         if not out.exists():
-            routes(load(run.model, **variant.predict), tests, rows=variant.routes, out=out)
+            routes(load(run.model, **options), tests, rows=variant.routes, out=out)
         stored = json.loads((out / "routes.json").read_text("utf-8"))
         return Routes(stored["sets"], [SiteRoutes(**site) for site in stored["sites"]])
-
-
-def _vote(*predictions: Prediction) -> Prediction:
-    votes = Counter(prediction.value for prediction in predictions)
-    return max(predictions, key=lambda prediction: votes[prediction.value])

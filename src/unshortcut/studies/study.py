@@ -14,9 +14,10 @@ from unshortcut.runtime.options import RunOptions
 from unshortcut.shortcuts.options import BuildOptions
 from unshortcut.storage import locked, replacing, write_json
 from unshortcut.studies.curves import dev_curve, loss_curve
+from unshortcut.studies.draws import Draws, draws_of, estimates_of
 from unshortcut.studies.recipe import Recipe, check_names, read_recipe
 from unshortcut.studies.stages import Stages
-from unshortcut.studies.table import Draws, Row, Study, draws_of, estimates_of, mean_words
+from unshortcut.studies.table import Row, Study, mean_words
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.workflows import repair, train
 from unshortcut.workflows.build import builder_for
@@ -44,7 +45,11 @@ def _check_options(recipe: Recipe, data_folder: Path) -> None:
         if variant.train:
             searched = [{key: value} for key, values in variant.search.items() for value in values]
             for settings in searched or [{}]:
-                split_options(recipe.defaults | variant.options | settings, *train.OPTIONS)
+                training, _, gate, *_ = train.parse_options(recipe.options_of(name) | settings)
+                if variant.routes and (
+                    training.method in ("full", "adapter") or gate.gate == "domain"
+                ):
+                    raise InputError(f"{name} has no learned gate, so it has no routes to show.")
         elif variant.repair:
             split_options(variant.options, *repair.OPTIONS)
         elif variant.options:
@@ -98,6 +103,7 @@ def study(
         raise InputError(f"{out} exists and holds something else. Choose another --out.")
     with locked(out / _MARKER, out):
         stages = Stages(plan, Path(data_dir), out / _STAGES)
+        stages.prepare(names)
         draws = {row.variant: _fill(row, stages) for row in result.rows}
         for row in result.rows:
             if plan.baseline not in (None, row.variant):

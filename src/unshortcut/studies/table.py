@@ -1,26 +1,17 @@
-"""A study's table: means over seeds, with intervals that cover both rows and seeds."""
+"""A study's result, and its tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
-from unshortcut.data.example import DataSet
-from unshortcut.data.predictions import Prediction
-from unshortcut.evaluation.intervals import RESAMPLES, Estimate
-from unshortcut.evaluation.results import SCORERS
+from unshortcut.evaluation.intervals import Estimate
 from unshortcut.evaluation.routing import Routes
 from unshortcut.progress import duration
 from unshortcut.report.blocks import Block, Heading, Paragraph, Table
 from unshortcut.report.sections import INTERVALS, change, figure, route_blocks, title
 from unshortcut.studies.curves import charts
-from unshortcut.studies.recipe import Recipe
-
-MEAN = "Mean"
-Draws = dict[str, dict[str, np.ndarray]]
-"""By metric and column: the value, then its bootstrap draws."""
+from unshortcut.studies.draws import MEAN
 
 
 @dataclass
@@ -108,50 +99,6 @@ class Study:
             *charts("Dev score", {row.variant: row.dev_curve for row in self.rows}),
             INTERVALS,
         ]
-
-
-def draws_of(
-    recipe: Recipe, tests: Sequence[DataSet], by_seed: Sequence[dict[str, list[Prediction]]]
-) -> Draws:
-    """Resamples rows (for QA, passages) and seeds. Every variant gets the same rows, so draws pair."""
-    seeds = np.random.default_rng(0).multinomial(
-        len(by_seed), np.full(len(by_seed), 1 / len(by_seed)), RESAMPLES
-    )
-    seed_shares = np.vstack([np.ones(len(by_seed)), seeds]) / len(by_seed)
-    by_test: dict[str, dict[str, np.ndarray]] = {}
-    for number, test in enumerate(tests):
-        scores = [SCORERS[test.task](test, own[test.name]) for own in by_seed]
-        size, random = len(scores[0].outcomes), np.random.default_rng(number)
-        counts = np.vstack(
-            [np.ones(size), random.multinomial(size, np.full(size, 1 / size), RESAMPLES)]
-        )
-        values = [own.statistic(counts, own.outcomes) for own in scores]
-        for metric in values[0]:
-            each = np.column_stack([own[metric] for own in values])
-            by_test.setdefault(metric, {})[test.name] = 100 * (each * seed_shares).sum(1)
-    draws: Draws = {}
-    for metric, own in by_test.items():
-        columns = {
-            name: np.mean([own[test] for test in sets], axis=0)
-            for name, sets in recipe.columns.items()
-        }
-        draws[metric] = columns | {
-            MEAN: np.mean([columns[name] for name in recipe.average or columns], axis=0)
-        }
-    return draws
-
-
-def estimates_of(draws: Draws, minus: Draws | None = None) -> dict[str, dict[str, Estimate]]:
-    def estimate(values: np.ndarray) -> Estimate:
-        return Estimate(float(values[0]), *np.percentile(values[1:], [2.5, 97.5]).tolist())
-
-    return {
-        metric: {
-            name: estimate(values - (minus[metric][name] if minus else 0))
-            for name, values in columns.items()
-        }
-        for metric, columns in draws.items()
-    }
 
 
 def mean_words(answers: Iterable[str | None]) -> float | None:

@@ -39,6 +39,7 @@ class History:
     dev_scores: dict[int, float] = field(default_factory=dict)
     """By step."""
     best_step: int | None = None
+    seconds_before_resuming: float = 0.0
 
 
 def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Iterator[list[Item]]:
@@ -139,6 +140,7 @@ def fit(
     )
     progress = Progress("Training", sum(item.size for _, batch in remaining for item in batch))
     saved_at = time.monotonic()
+    started = saved_at - history.seconds_before_resuming
     for step, batch in remaining:
         if out_of_patience():
             log.info(f"Stopped early: no better dev score since step {history.best_step}.")
@@ -172,7 +174,8 @@ def fit(
                 "weights": trained_tensors(model),
                 "optimizer": optimizer.state_dict(),
                 "schedule": schedule.state_dict(),
-                "history": asdict(history),
+                "history": asdict(history)
+                | {"seconds_before_resuming": time.monotonic() - started},
                 "best": best,
             }
             with replacing(checkpoint) as path, path.open("wb") as file:

@@ -56,6 +56,8 @@ def start_model(
             f"{name} is a {saved.method} model, which cannot be trained by {settings.method} "
             "or get a new head. Start from its backbone."
         )
+    if run.switch_off:
+        raise InputError("--switch-off is for prediction: a saved model has every expert on.")
     if settings.add_experts and not (goes_on and settings.method == "smoa"):
         raise InputError("--add-experts needs a model that was trained with --method smoa.")
     has_head_for = saved.task if saved else trained_task(read_config(find_origin(name)))

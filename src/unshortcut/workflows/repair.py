@@ -200,6 +200,7 @@ def repair(
             )
             judge = Judge(plan, student, backbone, wishes)
             history = _train(student, training, settings, judge, space.resumable(key))
+            started -= history.seconds_before_resuming
             result.tried = judge.strengths(max(history.dev_scores.values()))
             chosen = result.tried[-1]
             result.improved = chosen.is_real and not chosen.excess
@@ -216,9 +217,7 @@ def repair(
             )
         else:
             result.verdict += " The mixture is off, so the model answers as its backbone does."
-        result.trainable_parameters, result.seconds = (
-            student.trainable_parameters,
-            time.monotonic() - started,
-        )
+        result.trainable_parameters = student.trainable_parameters
+        result.seconds = time.monotonic() - started
         _write(result, student, space)
     return result

@@ -36,8 +36,6 @@ from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
 from unshortcut.training.targets import add_teachers, as_anchor, encode_set, set_weights, weigh
 
-OPTIONS = TrainSettings, MixtureConfig, GateConfig, RunOptions, AnswerOptions, ReadOptions
-
 
 @dataclass
 class Training:
@@ -54,6 +52,14 @@ class Training:
         return [
             Paragraph(f"Trained {trained} in {duration(self.seconds)}.{best} Saved to {self.out}.")
         ]
+
+
+def parse_options(options: dict[str, Any]) -> list[Any]:
+    groups = TrainSettings, MixtureConfig, GateConfig, RunOptions, AnswerOptions, ReadOptions
+    settings, _, gate, *_ = parsed = split_options(options, *groups)
+    if gate != GateConfig() and settings.method != "experts":
+        raise InputError("--gate, --gate-width and --temperature need --method experts.")
+    return parsed
 
 
 def _hold_out(
@@ -86,7 +92,7 @@ def train(
     `options` are the command line's, with underscores: `method="adapter"`, `epochs=1`.
     """
     started = time.monotonic()
-    settings, mixture, gate, run, answers, reading = split_options(options, *OPTIONS)
+    settings, mixture, gate, run, answers, reading = parse_options(options)
     with shared_output(out, overwrite) as space:
         sets, dev_sets = _hold_out(read_some(data, reading), read_all(dev, reading), settings)
         anchors = [
@@ -144,14 +150,15 @@ def train(
                 items = [item for own in by_set for item in own]
             if (extra := settings.add_experts) and (old := student.spec.mixture):
                 unchanged = grow_mixture(student.network, extra)
-                student.spec.mixture = replace(old, experts=(old.experts or 0) + extra)
+                had = old.experts or 0
+                student.spec.mixture = replace(old, experts=had + extra, top_k=min(old.top_k, had))
             history = fit(student, items, settings, scratch, judge)
         result = Training(
             out=str(out),
             rows={rows.name: len(rows) for rows in sets}
             | {f"{a.name} (anchor)": len(a) for a in anchors},
             trainable_parameters=student.trainable_parameters - unchanged,
-            seconds=time.monotonic() - started,
+            seconds=time.monotonic() - started + history.seconds_before_resuming,
             history=history,
         )
         save_model(student, space.result)
