@@ -1,6 +1,7 @@
 """One checklist, run on every supported architecture."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,15 @@ def test_bfloat16_trains_and_stays_near_float32(name, trained, tmp_path):
         for p in ("bfloat16", "float32")
     )
     assert 0 < (ours - theirs).abs().max() < 0.1
+
+
+def test_bfloat16_bounds_the_kernel_caches_unless_the_user_has(trained, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"LRU_CACHE_CAPACITY": "500"})
+    unshortcut.load(trained["bert"][0], precision="float32")
+    assert "ONEDNN_PRIMITIVE_CACHE_CAPACITY" not in os.environ
+    unshortcut.load(trained["bert"][0], precision="bfloat16")
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "32"
+    assert os.environ["LRU_CACHE_CAPACITY"] == "500"
 
 
 @each

@@ -39,3 +39,13 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
         can = torch.cpu.get_capabilities()
         fast = device.type == "cpu" and bool(can.get("avx512_bf16") or can.get("amx_bf16"))
     return torch.bfloat16 if fast else torch.float32
+
+
+def keep_few_kernels() -> None:
+    """Bound the caches of the CPU's bfloat16 kernels. They read their sizes at the first product.
+
+    Nearly every batch has a new shape, so old kernels are seldom used again. Each keeps the freed
+    memory around it from going back to the system: gigabytes, at the usual 1,024 of them.
+    """
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")

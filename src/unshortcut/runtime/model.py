@@ -12,7 +12,7 @@ from unshortcut.models.backbone import Origin
 from unshortcut.models.experts import scores_of
 from unshortcut.models.saved import ModelSpec
 from unshortcut.runtime.batching import collate
-from unshortcut.runtime.hardware import choose_device, choose_dtype
+from unshortcut.runtime.hardware import choose_device, choose_dtype, keep_few_kernels
 from unshortcut.runtime.options import RunOptions
 from unshortcut.runtime.predictor import CPU_BATCH_TOKENS, Predictor
 from unshortcut.runtime.workers import workers
@@ -33,6 +33,8 @@ class Model(Predictor):
         self.network, self.tokenizer, self.origin = network, tokenizer, origin
         self.device = choose_device(run.device)
         self.dtype = choose_dtype(run.precision, self.device)
+        if self.device.type == "cpu" and self.dtype == torch.bfloat16:
+            keep_few_kernels()
         usual = CPU_BATCH_TOKENS if self.device.type == "cpu" else 16384
         super().__init__(tokenizer, spec, run.batch_tokens or usual, answers)
 
