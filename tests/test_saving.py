@@ -1,5 +1,7 @@
 import json
 import shutil
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ from safetensors.torch import load_file, save_file
 
 import unshortcut
 from unshortcut import InputError
+from unshortcut.models.saved import FORMAT, ModelSpec, read_spec, write_spec
+from unshortcut.report.card import write_card
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -32,10 +36,55 @@ def test_a_model_of_every_released_format_still_opens(folder):
     torch.testing.assert_close(found, torch.tensor(list(expected.values())), atol=1e-4, rtol=0)
 
 
-def test_the_current_format_has_a_fixture():
-    from unshortcut.models.saved import FORMAT
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(FIXTURES.glob("format-*/*.json")) if path.stem != "expected"],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_every_kind_of_released_model_gives_its_stored_outputs(path):
+    stored = json.loads(path.read_text())
+    found = unshortcut.load(path.with_suffix(""), precision="float32").predict(stored["rows"])
+    for ours, theirs in zip((p.to_dict() for p in found), stored["predictions"], strict=True):
+        shares = pytest.approx(theirs.pop("probabilities", {}), abs=1e-5)
+        assert ours.pop("probabilities", {}) == shares
+        assert ours == pytest.approx(theirs, abs=1e-5)
 
-    assert (FIXTURES / f"format-{FORMAT}" / "model" / "weights.safetensors").is_file()
+
+@pytest.mark.parametrize("version", range(1, FORMAT))
+def test_every_earlier_format_has_a_fixture(version):
+    assert (FIXTURES / f"format-{version}" / "model" / "weights.safetensors").is_file()
+
+
+def test_format_1_migrates_and_keeps_its_stored_length(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1" / "full", tmp_path / "model")
+    tiny_limit = tiny.tokenizer()
+    tiny_limit.model_max_length = 16
+    tiny_limit.save_pretrained(folder / "backbone")
+    spec = unshortcut.load(folder).spec
+    assert (spec.texts, spec.max_length) == (None, 32)
+    write_spec(spec, tmp_path)
+    assert json.loads((tmp_path / "unshortcut.json").read_text())["format"] == FORMAT
+    assert read_spec(tmp_path) == spec
+
+
+@pytest.mark.parametrize("texts", [1, 2])
+def test_the_other_number_of_texts_is_refused(texts, model, cli, tmp_path):
+    write_spec(replace(read_spec(model), texts=texts), model)
+    single = tiny.reviews(4)
+    paired = [row | {"text_pair": "today"} for row in single]
+    right, wrong = (single, paired) if texts == 1 else (paired, single)
+    unshortcut.export(model, tmp_path / "onnx")
+    for folder, command in product((model, tmp_path / "onnx"), ("predict", "evaluate")):
+        assert cli(command, folder, tiny.jsonl(tmp_path / "a.jsonl", right)).status == 0
+        done = cli(command, folder, tiny.jsonl(tmp_path / "a.jsonl", wrong))
+        assert done.status == 2 and "--pair" in done.err and not done.out
+
+
+def test_control_characters_stay_out_of_the_card(tmp_path):
+    spec = ModelSpec(task="classification", labels=["a\x1b[2J", "b\u202e\0"], max_length=16)
+    write_card(tmp_path, spec, {"rows\x07\n# \udcff": 1}, 1)
+    card = (tmp_path / "README.md").read_text("utf-8")
+    assert card.replace("\n", "").isprintable() and r"`a\x1b[2J`" in card
 
 
 def test_a_saved_or_exported_model_holds_no_text_path_or_pickle(model, tmp_path):

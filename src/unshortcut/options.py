@@ -49,3 +49,10 @@ def check_options(options: Any, **ranges: tuple[float, float]) -> None:
         value = getattr(options, name)
         if value is not None and not (isinstance(value, int | float) and low <= value <= high):
             raise InputError(f"{flag(name)} is {value!r}; use a number from {low:g} to {high:g}.")
+
+
+def refuse_unused(options: Any, needs: str, *names: str) -> None:
+    """Refuse the named fields, or all, where they were changed but would have no effect."""
+    for field in dataclasses.fields(options):
+        if (field.name in names or not names) and getattr(options, field.name) != field.default:
+            raise InputError(f"{flag(field.name)} needs {needs}.")

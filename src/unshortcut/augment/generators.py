@@ -8,6 +8,7 @@ from unshortcut.augment import distractors, eda, grammar, noise, rewrites
 from unshortcut.augment.context import Context, Relation
 from unshortcut.data.example import Example
 from unshortcut.data.labels import label_key
+from unshortcut.data.splitting import labels_in_turn
 
 Make = Callable[[Example, Context], list[Example]]
 _MEANING: tuple[Relation, ...] = ("entailment", "paraphrase")
@@ -74,6 +75,9 @@ def generated(name: str, context: Context) -> Iterator[Example]:
     """Rows from one pass over the data, or without end from a grammar. None where it is invalid."""
     generator, rows = GENERATORS[name], context.data.examples
     if generator.obstacle(context) is None:
-        rows = context.random.sample(rows, len(rows)) if context.shuffled else rows
+        if context.shuffled:
+            rows = context.random.sample(rows, len(rows))
+            # Probes are scored by class, so the few that are drawn must hold a rare one's rows.
+            rows = rows if context.side == "train" else labels_in_turn(rows)
         for row in rows if generator.needs_rows else repeat(rows[0]):
             yield from generator.make(row, context)

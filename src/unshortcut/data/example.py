@@ -1,8 +1,9 @@
 """One row of either task, and a named list of them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import xxhash
@@ -76,16 +77,35 @@ class DataSet:
     """The source's names for the text columns."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Rows left out, by reason."""
+    label_column: str = "label"
 
     def __len__(self) -> int:
         return len(self.examples)
 
     def having(self, examples: Iterable[Example], name: str | None = None) -> "DataSet":
-        return DataSet(name or self.name, self.task, list(examples), self.fields)
+        return DataSet(
+            name or self.name,
+            self.task,
+            list(examples),
+            self.fields,
+            label_column=self.label_column,
+        )
 
     def numbered(self) -> "DataSet":
         """With row numbers for ids, so that a generated row leads back to one source."""
         return self.having(replace(row, id=str(n)) for n, row in enumerate(self.examples))
+
+    @cached_property
+    def source_keys(self) -> list[str]:
+        return [example.source_key for example in self.examples]
+
+    def distinct(self) -> "DataSet":
+        """Without the rows that repeat an earlier one, or come from its source, and have its
+        label. An oversampled file then holds only the evidence that it had before."""
+        first: dict[Hashable, Example] = {}
+        for key, row in zip(self.source_keys, self.examples, strict=True):
+            first.setdefault((key, row.label if row.answers is None else text_key(row.text)), row)
+        return self if len(first) == len(self) else self.having(first.values())
 
     @property
     def labels(self) -> list[str]:

@@ -3,6 +3,8 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -74,6 +76,14 @@ def balance(
     return [examples[i] for i in sorted(kept)]
 
 
+def labels_in_turn(examples: Sequence[Example]) -> list[Example]:
+    """One row of each label in turn, so that the first rows hold all there is of a rare one."""
+    by_label = defaultdict(list)
+    for example in examples:
+        by_label[example.label].append(example)
+    return [row for turn in zip_longest(*by_label.values()) for row in turn if row is not None]
+
+
 def without_leaks(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
     """Drop the rows that stand in `held_out`, or share their source row with one that does."""
     seen = {
@@ -83,7 +93,7 @@ def without_leaks(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
     if kept is None or len(kept) == len(data):
         return data
     leaked = Counter({"a copy in held-out data": len(data) - len(kept)})
-    return DataSet(data.name, data.task, kept, data.fields, data.skipped + leaked)
+    return replace(data, examples=kept, skipped=data.skipped + leaked)
 
 
 def leak_free(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from unshortcut.data.answer_text import answer_words, word_f1
 from unshortcut.data.example import DataSet
 from unshortcut.data.predictions import Prediction
+from unshortcut.evaluation.intervals import ratio
+from unshortcut.evaluation.scores import Scores
 
 Words = tuple[str, ...]
 ANSWER_KINDS = ("exact", "near", "contains_gold", "wrong")
@@ -26,11 +30,12 @@ def _kind(predicted: Words, golds: Sequence[Words]) -> str:
     return "contains_gold" if any(g and f" {' '.join(g)} " in text for g in golds) else "wrong"
 
 
-class AnswerScores:
+class AnswerScores(Scores):
     metrics = ("f1", "exact_match")
+    balanced = "f1"
 
     def __init__(self, data: DataSet, predictions: Sequence[Prediction]) -> None:
-        self.data, self.predictions = data, predictions
+        super().__init__(data, predictions)
         self.predicted = [answer_words(prediction.value) for prediction in predictions]
         self.golds = [
             [words for a in example.answers or () if (words := answer_words(a.text))] or [()]
@@ -38,25 +43,23 @@ class AnswerScores:
         ]
         rows = list(zip(self.predicted, self.golds, strict=True))
         self.row_scores = np.array([max(word_f1(p, gold) for gold in golds) for p, golds in rows])
-        exact = np.array([predicted in golds for predicted, golds in rows], dtype=float)
-        passages: dict[str, int] = {}
-        passage = [passages.setdefault(e.context, len(passages)) for e in data.examples]
-        columns = [np.bincount(passage, weights=w) for w in (None, self.row_scores, exact)]
-        self.outcomes = np.column_stack(columns)
 
-    def sources(self) -> list[str]:
-        """The key of each outcome's source passage."""
-        return list({row.context: row.source_key for row in self.data.examples}.values())
+    def _tallies(self) -> csr_array:
+        exact = [own in golds for own, golds in zip(self.predicted, self.golds, strict=True)]
+        return csr_array(np.column_stack([np.ones(len(exact)), self.row_scores, exact]))
 
-    def statistic(self, counts: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
-        questions, f1, exact = (counts @ cells).T
-        return {"f1": f1 / questions, "exact_match": exact / questions}
+    def statistic(self, totals: np.ndarray) -> dict[str, np.ndarray]:
+        questions, f1, exact = totals.T
+        return {"f1": ratio(f1, questions), "exact_match": ratio(exact, questions)}
 
-    def per_class(self) -> dict[str, dict[str, float]]:
-        return {}
+    @staticmethod
+    def differs(ours: Prediction, theirs: Prediction) -> bool:
+        """Answers that share under half of their words."""
+        return word_f1(answer_words(ours.value), answer_words(theirs.value)) < 0.5
 
-    def extras(self) -> dict[str, float]:
-        return {}
+    def collapse(self, before: Self) -> str | None:
+        ours, theirs = (any(p.answer for p in own.predictions) for own in (self, before))
+        return "it answers no question" if theirs and not ours else None
 
     def analysis(self) -> dict[str, dict[str, float]]:
         """Shares of each kind of answer, and of each answer length in words, ours and gold."""

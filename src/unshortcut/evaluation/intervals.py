@@ -1,15 +1,23 @@
-"""Percentile bootstrap over cells: rows or passages, with equal ones merged so that it is fast."""
+"""The one bootstrap, and the intervals made from it.
 
-from collections.abc import Callable
+Every metric is a function of column totals, such as right answers and rows for each class. The
+bootstrap resamples distinct texts, so repeating a row adds no evidence.
+"""
+
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 
 RESAMPLES = 1000
+Z = 1.959964
+"""Standard errors on each side of a 95% interval."""
 _CELLS_AT_ONCE = 2_000_000
 
-Statistic = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]
-"""From counts [resamples, cells] and the cells' outcomes [cells, columns] to metrics [resamples]."""
+Tallies = tuple[Sequence[Hashable], csr_array]
+"""The text that each row stands for, and what each row adds to each total: [rows, columns]."""
 
 
 @dataclass(frozen=True)
@@ -26,55 +34,82 @@ class Estimate:
         return self.low > 0 or self.high < 0
 
 
-def bootstrap(outcomes: np.ndarray, statistic: Statistic) -> dict[str, Estimate]:
-    cells, counts = np.unique(outcomes, axis=0, return_counts=True)
-    random = np.random.default_rng(0)
-    step = max(1, _CELLS_AT_ONCE // len(cells))
-    draws = [
-        statistic(
-            random.multinomial(counts.sum(), counts / counts.sum(), min(step, RESAMPLES - done)),
-            cells,
-        )
-        for done in range(0, RESAMPLES, step)
+def _by_text(parts: Sequence[Tallies]) -> csr_array:
+    """[distinct texts, the columns of all parts]"""
+    numbers: dict[Hashable, int] = {}
+    owners = [[numbers.setdefault(text, len(numbers)) for text in texts] for texts, _ in parts]
+    sums = [
+        csr_array((np.ones(len(own)), (own, range(len(own)))), (len(numbers), len(own))) @ tallies
+        for own, (_, tallies) in zip(owners, parts, strict=True)
     ]
-    estimates = {}
-    for name, value in statistic(counts[None], cells).items():
-        low, high = np.percentile(np.concatenate([draw[name] for draw in draws]), [2.5, 97.5])
-        estimates[name] = Estimate(100 * float(value[0]), 100 * float(low), 100 * float(high))
-    return estimates
+    return hstack(sums, format="csr").sorted_indices()
 
 
-def paired(outcomes: np.ndarray, baseline: np.ndarray, statistic: Statistic) -> dict[str, Estimate]:
-    """Differences from the baseline, with both systems resampled on the same rows."""
-    width = outcomes.shape[1]
+def bootstrap(parts: Sequence[Tallies], repeatable: bool = False) -> list[np.ndarray]:
+    """Each part's totals, then those of every resample: [1 + RESAMPLES, columns].
 
-    def difference(counts: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
-        ours, theirs = statistic(counts, cells[:, :width]), statistic(counts, cells[:, width:])
-        return {name: ours[name] - theirs[name] for name in ours}
+    A text that stands in several parts is drawn for all of them at once, so their differences are
+    paired. With `repeatable`, calls on the same texts get the same draws whatever their tallies.
+    """
+    cells, random = _by_text(parts), np.random.default_rng(0)
+    texts = cells.shape[0]
+    counts = np.ones(texts)
+    if not repeatable:  # Texts with equal tallies merge, which leaves few cells to draw from.
+        signatures = cells @ np.random.default_rng(1).random(cells.shape[1])
+        _, first, counts = np.unique(signatures, return_index=True, return_counts=True)
+        cells = cells[first]
+    step = max(1, _CELLS_AT_ONCE // len(counts))
+    drawn = (
+        random.multinomial(texts, counts / texts, min(step, RESAMPLES - done))
+        for done in range(0, RESAMPLES, step)
+    )
+    totals = np.vstack([weights @ cells for weights in chain([counts[None]], drawn)])
+    return np.split(totals, np.cumsum([own.shape[1] for _, own in parts])[:-1], axis=1)
 
-    return bootstrap(np.hstack([outcomes, baseline]), difference)
+
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """NaN where a resample missed every row; an interval leaves those out."""
+    return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+
+
+def widened(value: float, low: float, high: float, texts: float, signed: bool) -> Estimate:
+    """From shares to percentages, with room for rows unlike any that was seen.
+
+    Resampling cannot show those: 60 right answers of 60 would read as a certain 100%. The room is
+    that of Wilson's interval at 100%.
+    """
+    unseen, least = Z**2 / (texts + Z**2), -1 if signed else 0
+    low = max(min(low, value - unseen * (value - least)), least)
+    high = min(max(high, value + unseen * (1 - value)), 1)
+    return Estimate(100 * float(value), 100 * float(low), 100 * float(high))
+
+
+def estimate(draws: np.ndarray, texts: float, signed: bool = False) -> Estimate:
+    """From a share and its resamples. `signed` marks a difference, which may reach -1."""
+    low, high = np.nanpercentile(draws[1:], [2.5, 97.5])
+    return widened(draws[0], low, high, texts, signed)
+
+
+def _mean_draws(*samples: np.ndarray) -> list[np.ndarray]:
+    parts = [
+        ([(side, n) for n in range(len(own))], csr_array(np.column_stack([own, np.ones(len(own))])))
+        for side, own in enumerate(samples)
+    ]
+    return [ratio(*totals.T) for totals in bootstrap(parts)]
 
 
 def mean_of(values: np.ndarray) -> Estimate:
-    """The mean of values from -1 to 1, one for each row."""
-    column = np.asarray(values, dtype=float)[:, None]
-    return bootstrap(column, lambda counts, cells: {"": counts @ cells[:, 0] / counts.sum(1)})[""]
+    """The mean of values from 0 to 1, one for each distinct row."""
+    return estimate(_mean_draws(values)[0], len(values))
 
 
 def gap_between(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """The difference between the means of two separate groups of rows."""
-    groups = np.repeat([1.0, 0.0], [len(first), len(second)])
-
-    def gap(counts: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
-        sides = (counts * (cells[:, 0] == group) for group in (1, 0))
-        ours, theirs = (side @ cells[:, 1] / np.maximum(side.sum(1), 1) for side in sides)
-        return {"": ours - theirs}
-
-    return bootstrap(np.column_stack([groups, np.concatenate([first, second])]), gap)[""]
+    """The difference between the means of two separate groups of distinct rows."""
+    return estimate(np.subtract(*_mean_draws(first, second)), len(first) + len(second), True)
 
 
 def share_of(hits: int, rows: int) -> Estimate:
-    """A share with Wilson's interval, which stays honest at 0% and 100%."""
+    """A share of distinct rows, with Wilson's interval."""
     from scipy.stats import binomtest
 
     low, high = binomtest(hits, rows).proportion_ci(method="wilson")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.evaluation.answer_scores import AnswerScores
 from unshortcut.evaluation.class_scores import ClassScores
-from unshortcut.evaluation.intervals import Estimate, bootstrap, paired
+from unshortcut.evaluation.intervals import Estimate, bootstrap, estimate
+from unshortcut.evaluation.scores import Scores
 
 MAX_SLICES = 200
-SCORERS: dict[str, type[ClassScores] | type[AnswerScores]] = {
-    "classification": ClassScores,
-    "qa": AnswerScores,
-}
+SCORERS: dict[str, type[Scores]] = {"classification": ClassScores, "qa": AnswerScores}
 
 
 @dataclass
@@ -35,6 +33,8 @@ class Result:
     slices: dict[str, list["Result"]] = field(default_factory=dict)
     baseline: "Result | None" = None
     differences: dict[str, Estimate] = field(default_factory=dict)
+    worst_group: str | None = None
+    """The slice and label that the metric of this name belongs to."""
 
     @property
     def main_metric(self) -> str:
@@ -45,9 +45,24 @@ class Result:
         return Estimate(self.metrics[metric], *self.intervals[metric])
 
 
+def scores_of(data: DataSet, predictions: Sequence[Prediction]) -> Scores:
+    return SCORERS[data.task](data, predictions)
+
+
 def row_scores(data: DataSet, predictions: Sequence[Prediction]) -> np.ndarray:
     """Each row's accuracy or F1, from 0 to 1."""
-    return SCORERS[data.task](data, predictions).row_scores
+    return scores_of(data, predictions).row_scores
+
+
+def differs(data: DataSet, ours: Sequence[Prediction], theirs: Sequence[Prediction]) -> np.ndarray:
+    """For each row, whether the two systems give different answers."""
+    return np.array(list(map(SCORERS[data.task].differs, ours, theirs)))
+
+
+def resampled(systems: Sequence[Scores], repeatable: bool = False) -> list[dict[str, np.ndarray]]:
+    """Each system's metrics, then their values on the same resampled texts."""
+    totals = bootstrap([own.tallies for own in systems], repeatable)
+    return [own.statistic(drawn) for own, drawn in zip(systems, totals, strict=True)]
 
 
 def slice_rows(data: DataSet, column: str) -> dict[str, list[int]]:
@@ -55,16 +70,46 @@ def slice_rows(data: DataSet, column: str) -> dict[str, list[int]]:
     key = column_key(column)
     names = {name for example in data.examples for name in example.meta}
     name = next((name for name in sorted(names) if column_key(name) == key), None)
-    if name is None and key != "label":
+    if name is None and key not in ("label", column_key(data.label_column)):
         return {}
     groups = defaultdict(list)
     for index, example in enumerate(data.examples):
-        groups[str(example.label if name is None else example.meta.get(name, "")).strip()].append(
-            index
-        )
-    if len(groups) > MAX_SLICES:
+        value = example.label if name is None else example.meta.get(name, "")
+        groups[str(value).strip()].append(index)
+    if name is not None and len(groups) > MAX_SLICES:
         raise InputError(f"--slice {column} has {len(groups):,} values; the limit is {MAX_SLICES}.")
     return dict(sorted(groups.items()))
+
+
+def _result(scores: Scores, draws: dict[str, np.ndarray]) -> Result:
+    estimates = {name: estimate(own, scores.support(name)) for name, own in draws.items()}
+    return Result(
+        data=scores.data.name,
+        rows=len(scores.data),
+        skipped=scores.data.skipped.total(),
+        truncated=sum(prediction.truncated for prediction in scores.predictions),
+        metrics={name: own.value for name, own in estimates.items()} | scores.extras(),
+        intervals={name: (own.low, own.high) for name, own in estimates.items()},
+        per_class=scores.per_class(),
+        answers=scores.analysis(),
+    )
+
+
+def _add_worst_group(result: Result, data: DataSet, predictions: Sequence[Prediction]) -> None:
+    """A group is one value of a column crossed with one label. A value's accuracy alone would
+    hide that all its rare rows are wrong."""
+    scores, groups = row_scores(data, predictions), defaultdict(list)
+    for column in result.slices:
+        for value, rows in slice_rows(data, column).items():
+            for index in rows:
+                label = data.examples[index].label
+                crossed = "" if label in (None, value) else f", {data.label_column} {label}"
+                groups[f"{column} {value or '(empty)'}{crossed}"].append(index)
+    name, rows = min(groups.items(), key=lambda group: scores[group[1]].mean())
+    worst = score(data.having(data.examples[i] for i in rows), [predictions[i] for i in rows])
+    result.worst_group = f"{name} ({len(rows):,} rows)"
+    result.metrics["worst_group"] = worst.metrics[worst.main_metric]
+    result.intervals["worst_group"] = worst.intervals[worst.main_metric]
 
 
 def score(
@@ -73,22 +118,15 @@ def score(
     baseline: Sequence[Prediction] | None = None,
     slices: Sequence[str] = (),
 ) -> Result:
-    scores = SCORERS[data.task](data, predictions)
-    estimates = bootstrap(scores.outcomes, scores.statistic)
-    result = Result(
-        data=data.name,
-        rows=len(data),
-        skipped=data.skipped.total(),
-        truncated=sum(prediction.truncated for prediction in predictions),
-        metrics={name: estimate.value for name, estimate in estimates.items()} | scores.extras(),
-        intervals={name: (estimate.low, estimate.high) for name, estimate in estimates.items()},
-        per_class=scores.per_class(),
-        answers=scores.analysis() if isinstance(scores, AnswerScores) else {},
-    )
+    ours = scores_of(data, predictions)
+    result = _result(ours, resampled([ours])[0])
     if baseline is not None:
-        result.baseline = score(data, baseline)
-        theirs = SCORERS[data.task](data, baseline).outcomes
-        result.differences = paired(scores.outcomes, theirs, scores.statistic)
+        theirs = scores_of(data, baseline)
+        result.baseline = _result(theirs, resampled([theirs])[0])
+        after, before = resampled([ours, theirs])
+        result.differences = {
+            name: estimate(after[name] - before[name], ours.support(name), True) for name in after
+        }
     for column in slices:
         for value, rows in slice_rows(data, column).items():
             part = score(
@@ -97,12 +135,12 @@ def score(
                 None if baseline is None else [baseline[i] for i in rows],
             )
             result.slices.setdefault(column, []).append(part)
-    if groups := [part for parts in result.slices.values() for part in parts]:
-        result.metrics["worst_group"] = min(part.estimate().value for part in groups)
+    if result.slices:
+        _add_worst_group(result, data, predictions)
     return result
 
 
 def pool(sets: Sequence[DataSet]) -> DataSet:
     examples = [example for data in sets for example in data.examples]
     skipped = sum((data.skipped for data in sets[1:]), sets[0].skipped)
-    return DataSet("overall", sets[0].task, examples, sets[0].fields, skipped)
+    return replace(sets[0], name="overall", examples=examples, skipped=skipped)

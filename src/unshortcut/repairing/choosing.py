@@ -1,89 +1,69 @@
 """Choosing the checkpoint and the mixture's strength, on dev rows alone."""
 
 from dataclasses import dataclass
-from statistics import fmean
 
-import numpy as np
-
-from unshortcut.evaluation.intervals import mean_of
-from unshortcut.evaluation.results import row_scores, score
+from unshortcut.evaluation.verdict import Change, Verdict, judge
 from unshortcut.progress import log
 from unshortcut.repairing.planning import Plan
 from unshortcut.runtime.model import Model
 from unshortcut.shortcuts.options import RepairOptions
-from unshortcut.shortcuts.reliance import Predict, differs, remembering
+from unshortcut.shortcuts.reliance import Predict, remembering
 
 _STRENGTHS = (1.0, 0.8, 0.6, 0.4)
-_COST_OF_EXCESS = 5.0
 
 
 @dataclass
-class Standing:
+class Trial:
     strength: float
     loss: float
-    """On ordinary rows: the larger fall of the two metrics."""
+    """On ordinary rows: the largest fall of any metric."""
     disagreement: float
-    excess: float
-    """Points by which the limits are passed."""
-    gain: float | None = None
+    gain: float | None
     """The mean over the probes; not measured where the limits already rule a strength out."""
-    is_real: bool = False
-    """Whether the gain lies beyond the noise."""
+    faults: list[str]
 
 
-class Judge:
+class Chooser:
     def __init__(self, plan: Plan, model: Model, backbone: Predict, options: RepairOptions) -> None:
-        self.plan, self.model, self.backbone, self.max_loss = (
-            plan,
-            model,
-            backbone,
-            options.max_loss,
-        )
+        self.plan, self.model, self.backbone = plan, model, backbone
         self.ordinary = plan.context("dev").data
-        self.max_disagreement = options.max_disagreement
-        if self.max_disagreement is None:
+        disagreement = options.max_disagreement
+        if disagreement is None:
             # Where the backbone leans on a cue, disagreeing with it is the aim.
             free = plan.parts.verified or plan.cues
-            self.max_disagreement = 100 if free else 15 if self.ordinary.task == "qa" else 5
-        self._by_score: dict[float, Standing] = {}
+            disagreement = 100 if free else 15 if self.ordinary.task == "qa" else 5
+        self.max_loss, self.max_disagreement = options.max_loss, disagreement
+        self._by_score: dict[float, Verdict] = {}
 
-    def _standing(self, strength: float, always_probe: bool) -> Standing:
+    def _verdict(self, strength: float) -> Verdict:
         predict = remembering(self.model, strength)
-        ours, theirs = predict(self.ordinary), self.backbone(self.ordinary)
-        loss = -min(
-            change.value for change in score(self.ordinary, ours, theirs).differences.values()
-        )
-        disagreement = 100 * float(differs(ours, theirs).mean())
-        excess = max(0.0, loss - self.max_loss - 1e-9, disagreement - (self.max_disagreement or 0))
-        standing = Standing(strength, loss, disagreement, excess)
-        if always_probe or not excess:
-            sets = self.plan.dev_probes or [self.ordinary]
-            gains = [row_scores(s, predict(s)) - row_scores(s, self.backbone(s)) for s in sets]
-            standing.gain = 100 * fmean(gain.mean() for gain in gains)
-            standing.is_real = mean_of(np.concatenate(gains)).low > 0
-            log.info(
-                "Dev probes: "
-                + ", ".join(
-                    f"{s.name} {100 * g.mean():+.1f}" for s, g in zip(sets, gains, strict=True)
-                )
+        kept = [Change(self.ordinary, self.backbone(self.ordinary), predict(self.ordinary))]
+        verdict = judge(kept, max_loss=self.max_loss, max_disagreement=self.max_disagreement)
+        if strength == 1 or not verdict.faults:
+            probes = [Change(s, self.backbone(s), predict(s)) for s in self.plan.dev_probes]
+            verdict = judge(
+                kept, probes or kept, max_loss=self.max_loss, max_disagreement=self.max_disagreement
             )
+        gained = f"probes {verdict.gain.value:+.1f}, " if verdict.gain else ""
         log.info(
-            f"At strength {strength:g}: {self.ordinary.name} {-loss:+.1f}, {disagreement:.1f}% of them changed."
+            f"At strength {strength:g}: {gained}{self.ordinary.name} {-verdict.loss:+.1f}, "
+            f"{verdict.disagreement:.1f}% of them changed."
         )
-        return standing
+        return verdict
 
     def checkpoint_score(self) -> float:
-        standing = self._standing(1.0, always_probe=True)
-        self.model.set_strength(1.0)
-        value = (standing.gain or 0) - _COST_OF_EXCESS * standing.excess
-        self._by_score[value] = standing
-        return value
+        verdict = self._verdict(1.0)
+        self._by_score[verdict.score] = verdict
+        return verdict.score
 
-    def strengths(self, best_score: float) -> list[Standing]:
-        """From full strength down to the first within the limits: a weaker mixture gains less."""
-        tried = [self._by_score.get(best_score) or self._standing(1.0, always_probe=True)]
-        for strength in _STRENGTHS[1:]:
-            if not tried[-1].excess:
+    def strengths(self, best_score: float) -> list[Trial]:
+        """From full strength down to the first that does no harm: a weaker mixture gains less."""
+        tried = []
+        for strength in _STRENGTHS:
+            known = self._by_score.get(best_score) if strength == 1 else None
+            verdict = known or self._verdict(strength)
+            gain = verdict.gain.value if verdict.gain else None
+            tried.append(Trial(strength, verdict.loss, verdict.disagreement, gain, verdict.faults))
+            if not (verdict.harms or verdict.losses):
                 break
-            tried.append(self._standing(strength, always_probe=False))
         return tried

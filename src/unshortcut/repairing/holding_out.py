@@ -1,19 +1,22 @@
 """The token budget, and the rows that a repair never trains on."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from unshortcut.data.example import DataSet
-from unshortcut.data.splitting import sample, split
+from unshortcut.data.splitting import sample, split, without_leaks
 from unshortcut.errors import InputError
 from unshortcut.evaluation.results import pool
 from unshortcut.models.architectures import layers_of
+from unshortcut.progress import log
 from unshortcut.runtime.model import Model
 
 FEWEST_ROWS = 50
 _MOST_ROWS = 100_000
 _MOST_HELD_OUT = 0.15
+_ROWS_OF_THE_RAREST, _MOST_GROWTH = 40, 4
 # Weights times tokens that two plain CPU cores train in about nine minutes.
 _WORK = 1.9e13
 
@@ -28,7 +31,7 @@ class Parts:
     test: DataSet
     """Only reported."""
     verified: bool
-    """Whether the user vouched that the backbone has not seen `dev` and `test`."""
+    """Whether `dev` and `test` come from outside the backbone's training file."""
     budget: int
     row_tokens: float
 
@@ -43,25 +46,40 @@ def default_budget(model: Model) -> int:
     return int(round(min(max(_WORK / weights, 300_000), 600_000), -4))
 
 
+def unseen_dev(dev: Sequence[DataSet], sets: Sequence[DataSet]) -> list[DataSet]:
+    """The dev rows that are not training rows. A file that is mostly a copy verifies nothing."""
+    unseen = []
+    for given in dev:
+        kept = without_leaks(given, sets)
+        if copied := len(given) - len(kept):
+            outcome = "it is not used" if len(kept) < copied else "they are left out"
+            log.warning(f"{given.name}: {copied:,} rows are training rows, so {outcome}.")
+        unseen += [kept] * (len(kept) >= copied)
+    return unseen
+
+
 def hold_out(
     model: Model, sets: Sequence[DataSet], dev: Sequence[DataSet], budget: int, seed: int
 ) -> Parts:
     named = [
         s.having(
             replace(e, meta={"set": s.name, "source_key": e.source_key})
-            for e in sample(s.examples, _MOST_ROWS, seed)
+            for e in sample(s.distinct().examples, _MOST_ROWS, seed)
         )
         for s in sets
     ]
     rows = pool(named).numbered()
     if len(rows) < FEWEST_ROWS:
         raise InputError(
-            f"repair needs {FEWEST_ROWS} rows or more to hold some out, and has {len(rows)}."
+            f"repair needs {FEWEST_ROWS} distinct rows or more to hold some out, and has {len(rows)}."
         )
     row_tokens = fmean(item.size for item in model.encode(sample(rows.examples, 300, seed)))
     wanted = max(200, int(0.11 * budget / row_tokens))
+    # Scores are class-balanced, so their noise is set by the rarest label.
+    rarest = min(Counter(row.label for row in rows.examples).values()) / len(rows)
+    wanted = max(wanted, min(int(_ROWS_OF_THE_RAREST / rarest), _MOST_GROWTH * wanted))
     if dev:
-        given = pool(dev).numbered()
+        given = pool(dev).distinct().numbered()
         held = split(given, [len(given) // 2], seed)
     else:
         *held, rows = split(rows, [min(wanted, int(_MOST_HELD_OUT * len(rows)))] * 2, seed)

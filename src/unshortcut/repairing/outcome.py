@@ -1,10 +1,11 @@
 """What a repair did, and its report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from unshortcut.evaluation.results import Result
 from unshortcut.evaluation.routing import Routes
-from unshortcut.repairing.choosing import Standing
+from unshortcut.evaluation.verdict import DIRECTION
+from unshortcut.repairing.choosing import Trial
 from unshortcut.repairing.planning import Decision
 from unshortcut.report import sections
 from unshortcut.report.blocks import Block, Chart, Examples, Heading, Paragraph, Table
@@ -15,7 +16,7 @@ _UNVERIFIED = (
     "The cost on ordinary rows is unverified: they come from the training file, which the backbone "
     "may have seen. Pass --dev with rows that it has not."
 )
-_SHARED = "† Shares a generator or templates with training, so a gain may not carry over to other constructions."
+_SHARED = "† Same constructions as the generated rows, so a gain may not carry over to others."
 
 
 @dataclass
@@ -42,9 +43,10 @@ class Repair:
     rows: dict[str, int]
     """Training rows, by supply."""
     improved: bool = False
+    """Whether the verdict is "Repaired"."""
     verdict: str = "Dry run: nothing was trained or written."
     strength: float = 0.0
-    tried: list[Standing] = field(default_factory=list)
+    tried: list[Trial] = field(default_factory=list)
     ordinary: list[Result] = field(default_factory=list)
     probes: list[Result] = field(default_factory=list)
     tests: list[Result] = field(default_factory=list)
@@ -53,18 +55,28 @@ class Repair:
     routes: Routes | None = None
     trainable_parameters: int = 0
     seconds: float = 0.0
+    report: str | None = None
+    """The folder of the report."""
+
+    @property
+    def _balanced(self) -> str:
+        first = self.ordinary[0]
+        return "balanced_accuracy" if first.per_class else first.main_metric
 
     def _scores(self) -> list[Block]:
         blocks: list[Block] = [Heading("Before and after, on held-out rows")]
         if shown := self.probes + self.tests:
-            blocks.append(sections.change_table(shown, self.share_templates))
+            blocks.append(sections.change_table(shown, self.share_templates, every_metric=True))
+            for probe in (probe for probe in self.probes if probe.slices):
+                parts = [replace(p, data=f"{probe.data} {p.data}") for p in probe.slices[DIRECTION]]
+                blocks.append(sections.change_table(parts, metric=self._balanced))
             if self.share_templates:
                 blocks.append(Paragraph(_SHARED, "note"))
         shown = self.ordinary[:1] + shown
-        before = [(r.baseline or r).estimate().value for r in shown]
-        series = {"before": before, "after": [r.estimate().value for r in shown]}
+        before = [(r.baseline or r).metrics[self._balanced] for r in shown]
+        series = {"before": before, "after": [r.metrics[self._balanced] for r in shown]}
         blocks += [
-            Chart(f"{sections.title(shown[0].main_metric)} (%)", [r.data for r in shown], series),
+            Chart(f"{sections.title(self._balanced)} (%)", [r.data for r in shown], series),
             Heading("The cost on ordinary rows"),
             sections.change_table(self.ordinary, every_metric=True),
         ]
@@ -91,18 +103,18 @@ class Repair:
                     "" if s.gain is None else f"{s.gain:+.1f}",
                     f"{-s.loss:+.1f}",
                     f"{s.disagreement:.1f}",
-                    "no" if s.excess else "yes",
+                    "; ".join(s.faults) or "none",
                 ]
                 for s in self.tried
             ]
-            header = ["Strength", "Probes", "Other rows", "Changed", "Within limits"]
+            header = ["Strength", "Probes", "Other rows", "Changed", "Faults"]
             blocks += [Heading("Strengths tried on dev rows"), Table(header, rows)]
         return blocks if self.rows else []
 
     def blocks(self, brief: bool = False) -> list[Block]:
         tone = "plain" if self.out is None else "good" if self.improved else "bad"
         blocks: list[Block] = [Paragraph(self.verdict, tone)]  # type: ignore[arg-type]
-        if self.improved:
+        if self.strength:
             blocks += self._scores()
         decisions = [
             [d.shortcut, "countered" if d.countered else "left alone", d.reason]
@@ -110,7 +122,7 @@ class Repair:
         ]
         blocks += [Heading("Shortcuts"), Table(["Shortcut", "Action", "Why"], decisions)]
         if brief:
-            if self.out is None or not self.improved:
+            if not self.strength:
                 return blocks + self._method()
             mended = next((flips for flips in self.flips if flips.fixed), None)
             if mended:
@@ -128,8 +140,13 @@ class Repair:
             Heading("What gives the answer away in the data", 3),
             *sections.finding_blocks(self.findings[:15], self.fields, 4),
         ]
-        if self.improved:
+        if self.strength:
             blocks += self._flips()
         if self.routes:
             blocks += [Heading("Routing"), *sections.route_blocks(self.routes, every_site=False)]
         return [*blocks, *self._method(), sections.INTERVALS]
+
+
+def not_repaired(result: Repair, reasons: list[str]) -> Repair:
+    verdict = f"Not repaired: {'; '.join(reasons)}. The saved model answers as the old one does."
+    return replace(result, strength=0.0, verdict=verdict)

@@ -47,19 +47,19 @@ class Plan:
         for word in () if as_given else self.cues:
             context.data = data.having(
                 [word.verdict.cue.balanced(row, context) for row in context.data.examples],
-                "cue-balanced rows",
+                "ordinary rows with the cue spread evenly",
             )
         return context
 
     def draw(self, shortcut: Shortcut, side: Side) -> list[tuple[Probe, DataSet, DataSet]]:
         """Each probe that applies, its rows, and the rows that they were made from."""
         context = self.context(side, as_given=isinstance(shortcut, CueWord))
+        # A cue's probe has two rows for each text.
+        count = self.parts.probe_rows * (2 if isinstance(shortcut, CueWord) else 1)
         return [
             (probe, rows, context.data)
             for probe in shortcut.probes(context)
-            if len(
-                rows := context.data.having(islice(probe.rows, self.parts.probe_rows), probe.name)
-            )
+            if len(rows := context.data.having(islice(probe.rows, count), probe.name))
         ]
 
 
@@ -83,7 +83,10 @@ def _decide(shortcut: Shortcut, plan: Plan, backbone: Predict, options: RepairOp
     failed = (
         f"the model fails {worst.failures.value:.0f}% of the {worst.name} probe" if worst else ""
     )
-    if isinstance(shortcut, CueWord):
+    if isinstance(shortcut, CueWord) and (
+        shortcut.verdict.cue.text in options.counter
+        or (worst and worst.failures.low >= _NOTABLE_FAILURES)
+    ):
         decision = Decision(name, True, shortcut.verdict.reason)
     elif name in options.counter:
         decision = Decision(name, True, "named by --counter")
@@ -116,8 +119,10 @@ def make_plan(
     plan = Plan(parts, parts.train.labels, options.seed, measure_all(parts.train, shortcuts))
     words = [] if "lexical" in options.keep else plan.ties.get("lexical", [])
     verdicts = judge_cues(words, plan.context("train"), keep, counter)
-    plan.cues = [CueWord(verdict) for verdict in verdicts if verdict.countered]
-    for shortcut in [*plan.cues, *shortcuts]:
+    for cue in (CueWord(verdict) for verdict in verdicts if verdict.countered):
+        _decide(cue, plan, backbone, options)
+    plan.cues = [cue for cue in plan.countered if isinstance(cue, CueWord)]
+    for shortcut in shortcuts:
         _decide(shortcut, plan, backbone, options)
     kept: dict[str, list[str]] = {}
     for verdict in (verdict for verdict in verdicts if not verdict.countered):

@@ -1,15 +1,17 @@
 """Before and after, on rows that neither trained nor chose anything."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 
 from unshortcut.data.example import DataSet
-from unshortcut.evaluation.results import Result, row_scores, score
 from unshortcut.evaluation.routing import measure_routes
-from unshortcut.repairing.outcome import Flips, Repair
+from unshortcut.evaluation.verdict import Change, judge
+from unshortcut.repairing.outcome import Flips, Repair, not_repaired
 from unshortcut.repairing.planning import Plan
+from unshortcut.report.sections import change as signed
 from unshortcut.report.sections import title
 from unshortcut.runtime.model import Model
 from unshortcut.shortcuts.reliance import Predict, remembering, shortest, shown
@@ -18,40 +20,33 @@ from unshortcut.shortcuts.templates import sharing_templates
 _ROUTED_TOKENS = 1500
 
 
-def _flips(data: DataSet, repaired: Predict, backbone: Predict) -> Flips:
-    ours, theirs = repaired(data), backbone(data)
-    gain = row_scores(data, ours) - row_scores(data, theirs)
+def _flips(change: Change) -> Flips:
+    rows, (before, after) = change.data.examples, change.scores
+    gain = after.row_scores - before.row_scores
     fixed, broken = (np.flatnonzero(sign * gain >= 0.5).tolist() for sign in (1, -1))
     examples = (
         [
-            shown(data.examples[i], (), ours[i].value, theirs[i].value)
-            for i in shortest(data.examples, rows)[:2]
+            shown(rows[i], (), change.after[i].value, change.before[i].value)
+            for i in shortest(rows, own)[:2]
         ]
-        for rows in (fixed, broken)
+        for own in (fixed, broken)
     )
-    return Flips(data.name, len(fixed), len(broken), *examples)
+    return Flips(change.data.name, len(fixed), len(broken), *examples)
 
 
-def _verdict(result: Repair) -> str:
-    ordinary = result.ordinary[0]
-    metric = title(ordinary.main_metric)
-    verdict = "Repaired."
-    if result.probes:
-        after = fmean(r.estimate().value for r in result.probes)
-        before = fmean((r.baseline or r).estimate().value for r in result.probes)
-        verdict += f" {metric} on held-out probes went from {before:.1f} to {after:.1f}."
-    cost = ordinary.differences[ordinary.main_metric]
-    notes = ["inside the noise"] * (not cost.is_beyond_noise) + ["unverified"] * (
-        not result.verified
-    )
-    hedge = f" ({'; '.join(notes)})" if notes else ""
-    verdict += f" On {ordinary.data} it changed by {cost.value:+.1f} points{hedge}."
-    for given in result.ordinary[1:]:
-        verdict += (
-            f" On rows as given, where the cue still helps, it changed by "
-            f"{given.differences[given.main_metric].value:+.1f}; --max-loss does not apply there."
-        )
-    return verdict
+def _figures(ordinary: Sequence[Change], probes: Sequence[Change], result: Repair) -> str:
+    metric = ordinary[0].scores[1].balanced
+    text = ""
+    if aims := [probe.result for probe in probes if probe.tests_a_cue] or result.probes:
+        after = fmean(own.metrics[metric] for own in aims)
+        before = after - fmean(own.differences[metric].value for own in aims)
+        shared = any(own.data in result.share_templates for own in aims)
+        text += f" {title(metric)} on held-out probes went from {before:.1f} to {after:.1f}"
+        text += " (same constructions as the generated rows)." if shared else "."
+    for change, where in zip(ordinary, ["", ", where the cue still helps,"], strict=False):
+        cost = signed(change.result.differences[metric]).removesuffix(" ≈")
+        text += f" On {change.data.name}{where} it changed by {cost}."
+    return text + " That cost is unverified." * (not result.verified)
 
 
 def prove(
@@ -60,37 +55,42 @@ def prove(
     model: Model,
     backbone: Predict,
     *,
+    max_loss: float,
     own_probes: Sequence[DataSet],
     tests: Sequence[DataSet],
     trained_on: Sequence[DataSet],
-) -> None:
-    """Fill in `result` for a mixture that is switched on."""
+) -> Repair:
+    """`result` with its verdict, for a mixture that the dev rows have let through."""
     repaired = remembering(model, result.strength)
-    ordinary = [plan.parts.test]
-    if plan.cues:  # As given, the rows reward the cue; both are shown.
-        ordinary.insert(
-            0,
-            plan.context("test").data,
-        )
-    probes = [rows for shortcut in plan.countered for _, rows, _ in plan.draw(shortcut, "test")]
-    probes += own_probes
 
-    def compared(sets: Sequence[DataSet]) -> list[Result]:
-        return [score(data, repaired(data), backbone(data)) for data in sets]
+    def compared(*sets: DataSet) -> list[Change]:
+        return [Change(data, backbone(data), repaired(data)) for data in sets]
 
-    result.ordinary, result.probes, result.tests = (
-        compared(ordinary),
-        compared(probes),
-        compared(tests),
+    # As given, the rows reward a cue, so the limit applies with the cue spread evenly.
+    ordinary = compared(plan.context("test").data, *[plan.parts.test] * bool(plan.cues))
+    drawn = [rows for shortcut in plan.countered for _, rows, _ in plan.draw(shortcut, "test")]
+    probes = compared(*drawn, *own_probes)
+    verdict = judge(ordinary[:1], probes or ordinary[:1], max_loss=max_loss, beyond_noise=True)
+    if faults := verdict.faults + judge(ordinary).harms:
+        return not_repaired(result, faults)
+    tested, generated = compared(*tests), (row for s in trained_on for row in s.examples)
+    result = replace(
+        result,
+        ordinary=[change.result for change in ordinary],
+        probes=[change.result for change in probes],
+        tests=[change.result for change in tested],
+        flips=[_flips(change) for change in [*probes, *tested, ordinary[0]]],
+        share_templates=sharing_templates([c.data for c in probes + tested], generated),
     )
-    result.flips = [_flips(data, repaired, backbone) for data in [*probes, *tests, ordinary[0]]]
-    result.share_templates = sharing_templates(
-        [*probes, *tests], (row for s in trained_on for row in s.examples)
+    # The user's tests choose nothing, so a loss there changes the claim and not the model.
+    faults = judge(tested + probes or ordinary, max_loss=0, beyond_noise=True).faults
+    headline = f"Mixed result: {'; '.join(faults)}." if faults else "Repaired."
+    result = replace(
+        result, improved=not faults, verdict=headline + _figures(ordinary, probes, result)
     )
-    result.verdict = _verdict(result)
     model.set_strength(result.strength)
     if model.spec.mixture and model.spec.mixture.experts != 1:
         rows = max(10, int(_ROUTED_TOKENS / plan.parts.row_tokens))
-        result.routes = measure_routes(
-            model, [s.having(s.examples[:rows]) for s in [ordinary[0], *probes]]
-        )
+        sets = [c.data.having(c.data.examples[:rows]) for c in [ordinary[0], *probes]]
+        result = replace(result, routes=measure_routes(model, sets))
+    return result

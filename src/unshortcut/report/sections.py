@@ -1,5 +1,6 @@
 """Scores, findings and routes as blocks."""
 
+import math
 from collections.abc import Collection, Sequence
 
 from unshortcut.evaluation.intervals import Estimate
@@ -21,13 +22,19 @@ def title(name: str) -> str:
     return _TITLES.get(name, name.replace("_", " ").capitalize())
 
 
+def _ends(estimate: Estimate) -> tuple[float, float]:
+    """Rounded outwards, so that a narrow interval never reads as a certainty."""
+    low, high = (round(10 * end, 6) for end in (estimate.low, estimate.high))
+    return math.floor(low) / 10, math.ceil(high) / 10
+
+
 def figure(estimate: Estimate) -> str:
-    return f"{estimate.value:.1f} [{estimate.low:.1f}, {estimate.high:.1f}]"
+    return "{:.1f} [{:.1f}, {:.1f}]".format(estimate.value, *_ends(estimate))
 
 
 def change(estimate: Estimate) -> str:
     noise = "" if estimate.is_beyond_noise else " ≈"
-    return f"{estimate.value:+.1f} [{estimate.low:+.1f}, {estimate.high:+.1f}]{noise}"
+    return "{:+.1f} [{:+.1f}, {:+.1f}]{}".format(estimate.value, *_ends(estimate), noise)
 
 
 def score_table(results: Sequence[Result], first: str = "Data") -> Table:
@@ -51,7 +58,10 @@ def score_table(results: Sequence[Result], first: str = "Data") -> Table:
 
 
 def change_table(
-    results: Sequence[Result], marked: Collection[str] = (), every_metric: bool = False
+    results: Sequence[Result],
+    marked: Collection[str] = (),
+    every_metric: bool = False,
+    metric: str | None = None,
 ) -> Table:
     rows = [
         [
@@ -64,7 +74,7 @@ def change_table(
         ]
         for r in results
         if r.baseline
-        for name in (r.differences if every_metric else [r.main_metric])
+        for name in (r.differences if every_metric else [metric or r.main_metric])
     ]
     return Table(["Data", "Before", "After", "Change", "Metric", "Rows"], rows)
 
@@ -90,6 +100,9 @@ def detail_blocks(result: Result) -> list[Block]:
                 {k: list(v.values()) for k, v in lengths.items()},
             ),
         ]
+    if result.worst_group:
+        worst = figure(result.estimate("worst_group"))
+        blocks.append(Paragraph(f"Worst group: {result.worst_group}, at {worst}."))
     for column, parts in result.slices.items():
         blocks.append(change_table(parts) if result.baseline else score_table(parts, column))
     return blocks

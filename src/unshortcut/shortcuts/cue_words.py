@@ -18,7 +18,8 @@ from unshortcut.augment.context import Context
 from unshortcut.augment.cues import Cue, Placement
 from unshortcut.augment.words import is_negation, plain_words
 from unshortcut.data.example import Example
-from unshortcut.data.splitting import sample
+from unshortcut.data.splitting import labels_in_turn, sample
+from unshortcut.evaluation.verdict import DIRECTION
 from unshortcut.shortcuts.base import Probe, Shortcut, Tie
 from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.linear import bag_of_words
@@ -195,17 +196,16 @@ class CueWord(Shortcut):
     def __init__(self, verdict: Verdict) -> None:
         self.verdict, self.name = verdict, f"cue “{verdict.cue.text}”"
 
-    def _misleading(self, context: Context) -> Iterator[Example]:
+    def _both_ways(self, context: Context) -> Iterator[Example]:
+        """Each row with the cue and without. On misleading rows alone, a model that read the cue
+        the other way round would look perfect."""
         cue = self.verdict.cue
-        for row in context.data.examples:
-            if row.label != self.verdict.label:
-                changed = cue.inserted(row, context)
-            elif cue.is_in(row):
-                changed = cue.removed(row)
-            else:
-                continue
-            yield row.derive("cue", text=changed.text, pair=changed.pair)
+        for row in labels_in_turn(context.data.examples):
+            for has_cue, changed in ((True, cue.inserted(row, context)), (False, cue.removed(row))):
+                way = "agrees" if has_cue == (row.label == self.verdict.label) else "misleads"
+                made = row.derive("cue", text=changed.text, pair=changed.pair)
+                yield replace(made, meta={**made.meta, DIRECTION: way})
 
     def probes(self, context: Context) -> list[Probe]:
-        question = f"Does it keep its answer when “{self.verdict.cue.text}” points the wrong way?"
-        return [Probe(self.name, question, self._misleading(context), "same")]
+        question = f"Does it keep its answer when “{self.verdict.cue.text}” is put in or taken out?"
+        return [Probe(self.name, question, self._both_ways(context), "same")]

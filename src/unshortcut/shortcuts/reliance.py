@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unshortcut.augment.words import content_words, is_negation, plain_words
-from unshortcut.data.answer_text import answer_words, word_f1
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.predictions import Prediction
 from unshortcut.evaluation.intervals import Estimate, gap_between, mean_of, share_of
-from unshortcut.evaluation.results import row_scores
+from unshortcut.evaluation.results import differs, row_scores
 from unshortcut.shortcuts.base import Finding, Probe, Reliance, Shown, Tie
 
 if TYPE_CHECKING:
@@ -45,17 +44,6 @@ def remembering(model: "Predictor", strength: float | None = None) -> Predict:
         return [known[row.texts] for row in data.examples]
 
     return cached
-
-
-def differs(ours: Sequence[Prediction], theirs: Sequence[Prediction]) -> np.ndarray:
-    """For each row: another label, or an answer that shares under half of its words."""
-    return np.array(
-        [
-            a.label != b.label
-            or word_f1(answer_words(a.answer or ""), answer_words(b.answer or "")) < 0.5
-            for a, b in zip(ours, theirs, strict=True)
-        ]
-    )
 
 
 def shown(
@@ -116,13 +104,16 @@ def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) ->
         by_id = {row.id: row for row in source.examples}
         originals = [by_id[row.meta["source_id"]] for row in examples]
         before = predict(source.having(originals))
-        failed = differs(said, before) == (probe.passes == "same")
+        failed = differs(rows, said, before) == (probe.passes == "same")
         failing = []
         for i in shortest(examples, np.flatnonzero(failed).tolist()):
             new, old = (
                 set(plain_words(" ".join(row.texts))) for row in (examples[i], originals[i])
             )
             failing.append(shown(examples[i], list(new - old), said[i].value, before[i].value))
+    # Rows made from one text are one piece of evidence, which fails if any of them does.
+    texts = set(rows.source_keys)
+    wrong = {key for key, fails in zip(rows.source_keys, failed, strict=True) if fails}
     return ProbeResult(
-        probe.name, probe.question, len(rows), share_of(int(failed.sum()), len(rows)), failing
+        probe.name, probe.question, len(texts), share_of(len(wrong), len(texts)), failing
     )

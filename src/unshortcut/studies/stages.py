@@ -23,6 +23,7 @@ from unshortcut.storage import digest, folder_digest
 from unshortcut.studies.recipe import DataStage, Recipe
 from unshortcut.studies.voting import vote
 from unshortcut.tasks.options import AnswerOptions
+from unshortcut.version import code_key
 from unshortcut.workflows.build import build
 from unshortcut.workflows.repair import repair
 from unshortcut.workflows.routes import routes
@@ -84,7 +85,10 @@ class Stages:
             source = stage.file if stage.file.startswith("hf:") else self.data_folder / stage.file
             return read(source, ReadOptions(**stage.options), labelled=labelled)
         parent = self.data(stage.source or "")
-        path = self.folder / f"data-{digest(stage.build, _keyed(stage.options), parent)}.jsonl"
+        path = (
+            self.folder
+            / f"data-{digest(code_key(), stage.build, _keyed(stage.options), parent)}.jsonl"
+        )
         if not path.exists():
             log.info(f"Building {name}.")
             build(stage.build or "", parent, path, **stage.options)
@@ -106,7 +110,7 @@ class Stages:
             if variant.train:
                 train(start.model, data, out, dev=dev or None, anchor=anchor or None, **options)
             else:
-                repair(start.model, data, out, dev=dev or None, **options)
+                repair(start.model, data, out, dev=dev or None, overwrite=True, **options)
         record = json.loads(
             (out / ("training.json" if variant.train else "repair.json")).read_text("utf-8")
         )
@@ -138,7 +142,7 @@ class Stages:
         model = self.recipe.variants[name].model or ""
         if model in self.recipe.variants:
             return self.run(model, self._nearest_seed(model, seed))
-        return Run(model, self._model_key(model), {}, {})
+        return Run(model, digest(code_key(), self._model_key(model)), {}, {})
 
     def _nearest_seed(self, name: str, seed: int) -> int:
         seeds = self.recipe.seeds_of(name)

@@ -145,7 +145,8 @@ def fit(
         if out_of_patience():
             log.info(f"Stopped early: no better dev score since step {history.best_step}.")
             break
-        torch.manual_seed(settings.seed * 2**32 + step)
+        # Mixed first, as the CPU's generator keeps only the low 32 bits of a seed.
+        torch.manual_seed(np.random.SeedSequence([settings.seed, step]).generate_state(1)[0])
         model.network.train()
         own = _backward(model, own_share(batch), size, settings.damping)
         loss = summed(own, parameters).item()

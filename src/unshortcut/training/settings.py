@@ -26,6 +26,9 @@ class TrainSettings:
     """Weigh each row alike, not each set."""
     anchor_weight: float = 1.0
     """The weight of each --anchor set."""
+    no_anchor: bool = False
+    """Train a fine-tuned classifier on counter-examples alone, as the SMoA paper does. It then
+    loses accuracy on ordinary rows."""
     objective: Literal["plain", "product", "reweight", "focal", "confidence"] = "plain"
     """Debias by a shortcut-only model: product of experts, reweighting, debiased focal loss or
     confidence regularisation."""

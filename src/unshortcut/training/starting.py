@@ -14,6 +14,7 @@ from unshortcut.models.backbone import find_origin, fingerprint, read_config, tr
 from unshortcut.models.config import GateConfig, MixtureConfig, default_experts
 from unshortcut.models.experts import GatedExperts
 from unshortcut.models.saved import read_spec
+from unshortcut.options import refuse_unused
 from unshortcut.runtime.loading import settle_no_answer
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.opening import open_model
@@ -58,6 +59,10 @@ def start_model(
         )
     if run.switch_off:
         raise InputError("--switch-off is for prediction: a saved model has every expert on.")
+    if not settings.trains_adapters:
+        refuse_unused(mixture, "--method smoa or adapter")
+    elif settings.method == "adapter":
+        refuse_unused(mixture, "--method smoa", "experts", "top_k", "routing", "balance")
     if settings.add_experts and not (goes_on and settings.method == "smoa"):
         raise InputError("--add-experts needs a model that was trained with --method smoa.")
     has_head_for = saved.task if saved else trained_task(read_config(find_origin(name)))

@@ -14,7 +14,8 @@ from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read, read_all
 from unshortcut.data.splitting import sample
 from unshortcut.errors import InputError
-from unshortcut.options import split_options
+from unshortcut.evaluation.label_order import check_label_order
+from unshortcut.options import refuse_unused, split_options
 from unshortcut.report import sections
 from unshortcut.report.blocks import Block, Heading, Paragraph
 from unshortcut.report.page import write_page
@@ -106,7 +107,12 @@ def audit(
     run, answers, reading = split_options(options, RunOptions, AnswerOptions, ReadOptions)
     if probe_rows is not None and probe_rows < 1:
         raise InputError("--probe-rows must be at least 1.")
-    with optional_folder(out, overwrite) as space:
+    if model is None:
+        for group in (run, answers):
+            refuse_unused(group, "--model")
+        if probe_rows is not None:
+            raise InputError("--probe-rows needs --model.")
+    with optional_folder(out, overwrite, [data, model, test]) as space:
         rows, tests, opened = read(data, reading), read_all(test, reading), None
         if len(rows.labels) == 1:
             raise InputError(
@@ -117,8 +123,11 @@ def audit(
 
             opened = ready(model, run, answers)
             opened.task.check(rows)
+            if not (reading.label_names or run.model_labels):
+                check_label_order(opened, rows)
         everything = [*SHORTCUTS[rows.task], *shortcuts]
-        ties = strongest_first(measure_all(rows, everything))
+        distinct = rows.distinct()
+        ties = strongest_first(measure_all(distinct, everything))
         findings = [tie.finding for tie in ties]
         result = Audit(
             rows.name,
@@ -129,7 +138,7 @@ def audit(
             check_hygiene(rows, tests),
         )
         if opened is not None:
-            result.probes = _probe_model(opened, rows, ties, everything, probe_rows)
+            result.probes = _probe_model(opened, distinct, ties, everything, probe_rows)
         if space is not None:
             write_json(space.result / "audit.json", asdict(result))
             write_page(space.result, f"Audit of {rows.name}", result.blocks())

@@ -4,15 +4,18 @@ The rows below are model-labelled. They have the habits of crowd-written NLI dat
 reuse the premise's words, contradictions negate, and neutral rows add detail.
 """
 
+import json
 from itertools import product
 from pathlib import Path
 
 from unshortcut.progress import log
 from unshortcut.repairing.outcome import Repair
+from unshortcut.repairing.writing import RECORD_FILE
 from unshortcut.workflows.repair import repair
 
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 _BUDGET = 50_000
+_DATA_NAME = "unshortcut demo"
 _SUBJECTS = [
     "A woman", "A man", "An old woman", "A teenager", "My sister", "Our neighbour", "A tourist",
     "His grandfather", "A student", "Her colleague", "A young man", "The new tenant",
@@ -48,9 +51,23 @@ def sample_rows() -> list[dict[str, str]]:
     return rows
 
 
-def demo(out: str | Path = "unshortcut-demo") -> Repair:
+def _is_earlier_demo(folder: Path) -> bool:
+    try:
+        return list(json.loads((folder / RECORD_FILE).read_bytes())["data"]) == [_DATA_NAME]
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def demo(out: str | Path = "unshortcut-demo", *, overwrite: bool = False) -> Repair:
+    overwrite = overwrite or _is_earlier_demo(Path(out))
     log.info(f"Repairing {MODEL} on built-in rows. The first run downloads it (330 MB).")
     keep = ("typo", "swap", "partial_input", "length", "negation")  # To stay within minutes.
     return repair(
-        MODEL, {"sample": sample_rows()}, out, overwrite=True, budget=_BUDGET, keep=keep, max_loss=3
+        MODEL,
+        {_DATA_NAME: sample_rows()},
+        out,
+        overwrite=overwrite,
+        budget=_BUDGET,
+        keep=keep,
+        max_loss=3,
     )

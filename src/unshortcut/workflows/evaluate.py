@@ -14,9 +14,10 @@ from unshortcut.data.reading import Data, read_some
 from unshortcut.data.writing import write_predictions
 from unshortcut.errors import InputError
 from unshortcut.evaluation.class_scores import accepts
+from unshortcut.evaluation.label_order import check_label_order
 from unshortcut.evaluation.liu import is_liu_file, liu_columns
 from unshortcut.evaluation.results import SCORERS, Result, pool, score, slice_rows
-from unshortcut.options import split_options
+from unshortcut.options import refuse_unused, split_options
 from unshortcut.report import sections
 from unshortcut.report.blocks import Block, Heading, Paragraph
 from unshortcut.report.page import write_page
@@ -66,16 +67,22 @@ def _from_file(path: Path, sets: Sequence[DataSet], reading: ReadOptions) -> lis
 
 
 def _system(
-    system: "ModelLike", sets: Sequence[DataSet], reading: ReadOptions, *options: Any
+    system: "ModelLike",
+    sets: Sequence[DataSet],
+    reading: ReadOptions,
+    run: RunOptions,
+    answers: AnswerOptions,
 ) -> Any:
     """A checked model, or the predictions in a file. All is opened before anything is run."""
     if isinstance(system, str | Path) and Path(system).is_file():
         return _from_file(Path(system), sets, reading)
     from unshortcut.runtime.loading import ready
 
-    model = ready(system, *options)
+    model = ready(system, run, answers)
     for data in sets:
         model.task.check(data)
+        if not (reading.label_names or run.model_labels):
+            check_label_order(model, data)
     return model
 
 
@@ -117,6 +124,8 @@ def evaluate(
         raise InputError("Give either a MODEL or --predictions FILE.")
     if predictions is not None and not Path(predictions).is_file():
         raise InputError(f"--predictions {predictions} is not a file.")
+    if metric and fail_under is None:
+        raise InputError("--metric needs --fail-under.")
     sets = read_some(data, reading)
     gated = SCORERS[sets[0].task].metrics
     if metric not in (None, *gated):
@@ -130,7 +139,10 @@ def evaluate(
     if baseline is not None:
         as_saved = replace(run, strength=None, switch_off=None)
         systems.append(_system(baseline, sets, reading, as_saved, answers))
-    with optional_folder(out, overwrite) as space:
+    if all(isinstance(system, list) for system in systems):
+        for group in (run, answers):
+            refuse_unused(group, "a model, and only predictions were given")
+    with optional_folder(out, overwrite, [model, data, predictions, baseline]) as space:
         found = [s if isinstance(s, list) else [s.predict(rows) for rows in sets] for s in systems]
         evaluation = _scored(sets, found, slices)
         metric = metric or gated[0]

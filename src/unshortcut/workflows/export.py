@@ -11,7 +11,8 @@ from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read
 from unshortcut.data.splitting import leak_free, sample
 from unshortcut.errors import InputError, QualityError, import_extra
-from unshortcut.evaluation.results import Result, score
+from unshortcut.evaluation.results import Result
+from unshortcut.evaluation.verdict import Change, judge
 from unshortcut.options import split_options
 from unshortcut.report.blocks import Block, Paragraph
 from unshortcut.report.sections import change_table
@@ -83,7 +84,7 @@ def export(
         raise InputError(f"--drift is {drift:g}; it must be above 0, and at most 1.")
     for module in ("onnxscript", "onnxruntime"):
         import_extra(module, "export")
-    with output_folder(out, overwrite) as space:
+    with output_folder(out, overwrite, [model, prune, check]) as space:
         rows = None if check is None else read(check, reading)
         typical = None if prune is None else read(prune, reading, labelled=False)
         source = ready(model, replace(run, device="cpu", precision="float32"), AnswerOptions())
@@ -110,10 +111,11 @@ def export(
             raise QualityError(
                 f"the exported logits differ from the model's by {max(differences):.1e}."
             )
-        result = None if rows is None else score(rows, exported.predict(rows), before)
-        if result and (loss := -result.differences[result.main_metric].value) > tolerance:
+        changes = [] if rows is None else [Change(rows, before, exported.predict(rows))]
+        if changes and (faults := judge(changes, max_loss=tolerance).faults):
             raise QualityError(
-                f"the export loses {loss:.2f} points on {result.data}, and --tolerance is {tolerance:g}."
+                f"the export loses too much: {'; '.join(faults)}. --tolerance is {tolerance:g}."
             )
+        result = changes[0].result if changes else None
         size = sum(path.stat().st_size for path in space.result.iterdir()) / 1e6
     return Export(str(out), size, max(differences), result, pruned)

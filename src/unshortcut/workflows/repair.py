@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +13,27 @@ from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, check_one_task, read_all, read_some
 from unshortcut.data.splitting import leak_free, split
 from unshortcut.errors import InputError
+from unshortcut.evaluation.label_order import check_label_order
 from unshortcut.models.config import GateConfig, MixtureConfig
 from unshortcut.models.saved import read_spec
 from unshortcut.options import split_options
 from unshortcut.progress import duration, log
-from unshortcut.repairing.choosing import Judge
+from unshortcut.repairing.choosing import Chooser
 from unshortcut.repairing.drawing import draw_rows
-from unshortcut.repairing.holding_out import Parts, default_budget, hold_out
-from unshortcut.repairing.outcome import Repair
+from unshortcut.repairing.holding_out import Parts, default_budget, hold_out, unseen_dev
+from unshortcut.repairing.outcome import Repair, not_repaired
 from unshortcut.repairing.planning import make_plan
 from unshortcut.repairing.proving import prove
-from unshortcut.report.card import write_card
-from unshortcut.report.page import write_page
+from unshortcut.repairing.writing import report_folder, write_model, write_report
 from unshortcut.runtime.loading import ready
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
-from unshortcut.runtime.saving import save_model, weights_digest
+from unshortcut.runtime.saving import weights_digest
 from unshortcut.shortcuts.base import Shortcut
 from unshortcut.shortcuts.catalogue import SHORTCUTS, strongest_first
 from unshortcut.shortcuts.options import RepairOptions
 from unshortcut.shortcuts.reliance import Predict, remembering
-from unshortcut.storage import Workspace, digest, write_json
+from unshortcut.storage import digest
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import History, fit
 from unshortcut.training.lower_layers import lower_layers_kept
@@ -41,25 +41,12 @@ from unshortcut.training.processes import shared_output
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
 from unshortcut.training.targets import add_teachers, encode_set, weigh
+from unshortcut.version import code_key
 
 OPTIONS = RepairOptions, MixtureConfig, RunOptions, AnswerOptions, ReadOptions
 _EXPERTS = 5
 _ANCHOR_WEIGHT = 2.0
 _PASSES_PER_TOKEN = 4.3  # Forward passes' worth of work in a whole run, for each budgeted token.
-_STORED = (
-    "improved",
-    "verdict",
-    "strength",
-    "verified",
-    "rows",
-    "tried",
-    "ordinary",
-    "probes",
-    "tests",
-    "share_templates",
-    "seconds",
-    "trainable_parameters",
-)
 
 
 def _announce_time(parts: Parts, backbone: Predict) -> None:
@@ -74,7 +61,7 @@ def _announce_time(parts: Parts, backbone: Predict) -> None:
 
 
 def _train(
-    model: Model, sets: list[DataSet], settings: TrainSettings, judge: Judge, scratch: Path
+    model: Model, sets: list[DataSet], settings: TrainSettings, chooser: Chooser, scratch: Path
 ) -> History:
     by_set = [encode_set(model, rows, settings, scratch) for rows in sets]
     weights = [_ANCHOR_WEIGHT if rows.name.endswith("anchor") else 1.0 for rows in sets]
@@ -84,17 +71,7 @@ def _train(
     model.set_strength(1)
     steps = math.ceil(len(items) / model.task.batch_size)
     settings = replace(settings, eval_every=math.ceil(0.7 * steps))
-    return fit(model, items, settings, scratch, judge.checkpoint_score)
-
-
-def _write(result: Repair, model: Model, space: Workspace) -> None:
-    model.set_strength(result.strength)
-    save_model(model, space.result)
-    write_card(space.result, model.spec, result.rows, result.trainable_parameters)
-    write_json(
-        space.result / "repair.json", {k: v for k, v in asdict(result).items() if k in _STORED}
-    )
-    write_page(space.result, "Repair report", result.blocks())
+    return fit(model, items, settings, scratch, chooser.checkpoint_score)
 
 
 def repair(
@@ -106,6 +83,7 @@ def repair(
     test: Data = None,
     counter_set: Data = None,
     shortcuts: Sequence[Shortcut] = (),
+    report: str | Path | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
     **options: Any,
@@ -114,6 +92,7 @@ def repair(
 
     `dev` holds rows that the model has not seen, `test` sets are only reported, and `counter_set`
     and `shortcuts` add your own. Where nothing is gained, `improved` is False and the mixture off.
+    The report quotes rows, so it goes to a folder of its own: `report`, or `<out>-report`.
     """
     started = time.monotonic()
     wishes, mixture, run, answers, reading = split_options(options, *OPTIONS)
@@ -124,7 +103,14 @@ def repair(
             f"{model} is a {saved.method} model. Repair its backbone, or grow it with train --add-experts."
         )
     with ExitStack() as stack:
-        space = None if dry_run else stack.enter_context(shared_output(out or "", overwrite))
+        space = report_space = None
+        if out is not None and not dry_run:
+            report, reads = (
+                report_folder(out, report),
+                [model, wishes.teacher, data, dev, test, counter_set],
+            )
+            report_space = stack.enter_context(shared_output(report, overwrite, reads))
+            space = stack.enter_context(shared_output(out, overwrite, reads))
         sets = read_some(data, reading)
         dev_sets, tests, own = (read_all(given, reading) for given in (dev, test, counter_set))
         check_one_task(sets + dev_sets + tests + own)
@@ -135,7 +121,8 @@ def repair(
         settings = TrainSettings(
             method=wishes.method, epochs=1, learning_rate=wishes.learning_rate, seed=wishes.seed
         )
-        mixture = replace(mixture, experts=mixture.experts or _EXPERTS)
+        if wishes.method == "smoa":
+            mixture = replace(mixture, experts=mixture.experts or _EXPERTS)
         if mixture.train_head:
             raise InputError(
                 "repair leaves the head as it is, so that the mixture can be switched off."
@@ -149,12 +136,15 @@ def repair(
             )
         for rows in dev_sets + tests + own:
             student.task.check(rows)
+        if not (reading.label_names or run.model_labels):
+            for rows in sets + dev_sets:
+                check_label_order(student, rows)
         teacher = (
             ready(wishes.teacher, RunOptions(device=run.device), answers)
             if wishes.teacher
             else None
         )
-        dev_sets = [leak_free(rows, tests) for rows in dev_sets]
+        dev_sets = [leak_free(rows, tests) for rows in unseen_dev(dev_sets, sets)]
         sets, own = ([leak_free(rows, dev_sets + tests) for rows in given] for given in (sets, own))
         parts = hold_out(
             student, sets, dev_sets, wishes.budget or default_budget(student), wishes.seed
@@ -178,17 +168,16 @@ def repair(
         result = Repair(
             None, parts.train.fields, parts.verified, findings, plan.decisions, plan.probes, counts
         )
-        if space is None:
+        if space is None or report_space is None:
             return result
-        result.out, result.verdict = (
-            str(out),
-            "Not repaired: no shortcut was found that can safely be countered.",
-        )
+        result = replace(result, out=str(out), report=str(report))
+        faults = ["no shortcut was found that can safely be countered"]
         if training:
             log.info(
                 "Training on " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + " rows."
             )
             key = digest(
+                code_key(),
                 weights_digest(student),
                 mixture,
                 wishes,
@@ -198,26 +187,27 @@ def repair(
                 parts.dev,
                 plan.dev_probes,
             )
-            judge = Judge(plan, student, backbone, wishes)
-            history = _train(student, training, settings, judge, space.resumable(key))
+            chooser = Chooser(plan, student, backbone, wishes)
+            history = _train(student, training, settings, chooser, space.resumable(key))
             started -= history.seconds_before_resuming
-            result.tried = judge.strengths(max(history.dev_scores.values()))
-            chosen = result.tried[-1]
-            result.improved = chosen.is_real and not chosen.excess
-            result.verdict = "Not repaired: " + (
-                "no strength stays within the limits on ordinary rows."
-                if chosen.excess
-                else "the gain is inside the noise."
-            )
-        if result.improved:
-            result.strength = result.tried[-1].strength
-            held = [rows for _, rows, _ in own_parts if len(rows)]
-            prove(
-                result, plan, student, backbone, own_probes=held, tests=tests, trained_on=training
-            )
+            result.tried = chooser.strengths(max(history.dev_scores.values()))
+            result.strength, faults = result.tried[-1].strength, result.tried[-1].faults
+        if faults:
+            result = not_repaired(result, faults)
         else:
-            result.verdict += " The mixture is off, so the model answers as its backbone does."
+            held = [rows for _, rows, _ in own_parts if len(rows)]
+            result = prove(
+                result,
+                plan,
+                student,
+                backbone,
+                max_loss=wishes.max_loss,
+                own_probes=held,
+                tests=tests,
+                trained_on=training,
+            )
         result.trainable_parameters = student.trainable_parameters
         result.seconds = time.monotonic() - started
-        _write(result, student, space)
+        write_model(result, student, plan, sets, space.result)
+        write_report(result, training, report_space.result)
     return result

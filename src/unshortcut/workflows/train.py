@@ -1,11 +1,10 @@
 """`train`: SMoA, one adapter, full fine-tuning or gated experts."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from unshortcut.data.example import DataSet
@@ -13,11 +12,12 @@ from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, check_one_task, read_all, read_some
 from unshortcut.data.splitting import leak_free, split
 from unshortcut.errors import InputError
-from unshortcut.evaluation.results import row_scores
+from unshortcut.evaluation.label_order import check_label_order
+from unshortcut.evaluation.verdict import Change, judge
 from unshortcut.models.attach import grow_mixture
 from unshortcut.models.config import GateConfig, MixtureConfig
-from unshortcut.options import split_options
-from unshortcut.progress import duration
+from unshortcut.options import refuse_unused, split_options
+from unshortcut.progress import duration, log
 from unshortcut.report.blocks import Block, Paragraph
 from unshortcut.report.card import write_card
 from unshortcut.runtime.model import Model
@@ -27,6 +27,7 @@ from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.linear import bag_of_words
 from unshortcut.storage import digest, write_json
 from unshortcut.tasks.options import AnswerOptions
+from unshortcut.training.anchoring import check_ordinary
 from unshortcut.training.few_shot import few_shot_items, few_shot_settings, is_few_shot
 from unshortcut.training.loop import History, fit
 from unshortcut.training.lower_layers import lower_layers_kept
@@ -35,6 +36,7 @@ from unshortcut.training.processes import shared_output
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.starting import start_model
 from unshortcut.training.targets import add_teachers, as_anchor, encode_set, set_weights, weigh
+from unshortcut.version import code_key
 
 
 @dataclass
@@ -57,8 +59,9 @@ class Training:
 def parse_options(options: dict[str, Any]) -> list[Any]:
     groups = TrainSettings, MixtureConfig, GateConfig, RunOptions, AnswerOptions, ReadOptions
     settings, _, gate, *_ = parsed = split_options(options, *groups)
-    if gate != GateConfig() and settings.method != "experts":
-        raise InputError("--gate, --gate-width and --temperature need --method experts.")
+    if settings.method != "experts":
+        refuse_unused(gate, "--method experts")
+        refuse_unused(settings, "--method experts", "gate_learning_rate")
     return parsed
 
 
@@ -73,8 +76,25 @@ def _hold_out(
     return [leak_free(data, dev) for data in sets], dev
 
 
-def _dev_score(model: Model, dev: Sequence[DataSet]) -> float:
-    return 100 * fmean(row_scores(data, model.predict(data)).mean() for data in dev)
+def _dev_scorer(model: Model, dev: Sequence[DataSet]) -> Callable[[], float]:
+    """Scores the model as it then is, against what it knew at the start."""
+    start = [None if model.spec.new_head else model.predict(data) for data in dev]
+
+    def dev_score() -> float:
+        now = [model.predict(data) for data in dev]
+        verdict = judge(
+            [
+                Change(*each)
+                for each in zip(
+                    dev, [s or n for s, n in zip(start, now, strict=True)], now, strict=True
+                )
+            ]
+        )
+        for harm in verdict.harms:
+            log.warning(f"This checkpoint ranks last: {harm}.")
+        return verdict.score
+
+    return dev_score
 
 
 def train(
@@ -93,12 +113,18 @@ def train(
     """
     started = time.monotonic()
     settings, mixture, gate, run, answers, reading = parse_options(options)
-    with shared_output(out, overwrite) as space:
+    with shared_output(out, overwrite, [model, data, dev, anchor]) as space:
         sets, dev_sets = _hold_out(read_some(data, reading), read_all(dev, reading), settings)
         anchors = [
             as_anchor(leak_free(rows, dev_sets))
             for rows in read_all(anchor, reading, labelled=False)
         ]
+        if anchors and settings.no_anchor:
+            raise InputError("Give either --anchor or --no-anchor.")
+        if not anchors:
+            refuse_unused(settings, "--anchor", "anchor_weight")
+        if not dev_sets:
+            refuse_unused(settings, "--dev or --dev-share", "eval_every", "patience")
         weights = set_weights(sets, settings) + [settings.anchor_weight] * len(anchors)
         # Without labels, the task of an anchor is only a guess from its column names.
         check_one_task(sets + dev_sets + [replace(rows, task=sets[0].task) for rows in anchors])
@@ -114,12 +140,20 @@ def train(
                 f"Every row is labelled {sets[0].labels[0]!r}, so the model would learn to say only "
                 "that. Add rows of other labels, or --anchor DATA."
             )
+        if not student.spec.new_head and not (
+            reading.label_names or run.model_labels or settings.no_anchor
+        ):
+            for rows in sets:
+                check_label_order(student, rows)
+        if student.spec.labels and not (student.spec.new_head or anchors or settings.no_anchor):
+            check_ordinary(student, sets)
         if few_shot := is_few_shot(student, sets, settings):
             settings = few_shot_settings(settings)
         elif settings.add_experts and student.spec.task == "classification":
             settings = settings.for_growing()
         scratch = space.resumable(
             digest(
+                code_key(),
                 weights_digest(student),
                 student.spec,
                 settings,
@@ -138,13 +172,13 @@ def train(
                 biased = bag_of_words(Corpus(rows), settings.seed)
                 apply_objective(settings.objective, student, own, rows.labels, biased)
         items = weigh(by_set, weights, settings.pooled)
-        judge = (lambda: _dev_score(student, dev_sets)) if dev_sets else None
         reuses = (
-            settings.passes > 1 or few_shot or anchors or judge
+            settings.passes > 1 or few_shot or anchors or dev_sets
         ) and not settings.gradient_checkpointing
         unchanged = 0
         with lower_layers_kept(student) if reuses else nullcontext():
             add_teachers(student, items)
+            dev_score = _dev_scorer(student, dev_sets) if dev_sets else None
             if few_shot:
                 by_set[: len(sets)] = [few_shot_items(student, own) for own in by_set[: len(sets)]]
                 items = [item for own in by_set for item in own]
@@ -152,7 +186,7 @@ def train(
                 unchanged = grow_mixture(student.network, extra)
                 had = old.experts or 0
                 student.spec.mixture = replace(old, experts=had + extra, top_k=min(old.top_k, had))
-            history = fit(student, items, settings, scratch, judge)
+            history = fit(student, items, settings, scratch, dev_score)
         result = Training(
             out=str(out),
             rows={rows.name: len(rows) for rows in sets}

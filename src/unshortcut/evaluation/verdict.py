@@ -1,0 +1,159 @@
+"""Whether a change to a model is good. Every gate and every choice of checkpoint asks here.
+
+- Gains are class-balanced, so a constant answer earns nothing.
+- They are measured against the old model with its thresholds moved to match, so a moved threshold
+  earns nothing.
+- A cue is tested in both directions, so an inverted cue earns nothing.
+- No class may collapse on any of the rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from statistics import fmean
+
+import numpy as np
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.predictions import Prediction
+from unshortcut.evaluation.intervals import Estimate, estimate
+from unshortcut.evaluation.results import Result, differs, resampled, score, scores_of
+from unshortcut.evaluation.scores import Scores
+
+DIRECTION = "cue_direction"
+"""A column of a cue's test rows: whether the cue `agrees` with the row's label or `misleads`."""
+_NOTABLE_RELIANCE = 10.0
+_COST_OF_EXCESS, _COST_OF_HARM = 5.0, 100.0
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Change:
+    """The predictions for one data set, before and after."""
+
+    data: DataSet
+    before: Sequence[Prediction]
+    after: Sequence[Prediction]
+
+    @cached_property
+    def scores(self) -> tuple[Scores, Scores]:
+        return scores_of(self.data, self.before), scores_of(self.data, self.after)
+
+    @cached_property
+    def result(self) -> Result:
+        by_direction = [DIRECTION] if self.tests_a_cue else []
+        return score(self.data, self.after, self.before, by_direction)
+
+    @property
+    def tests_a_cue(self) -> bool:
+        return DIRECTION in self.data.examples[0].meta
+
+    def where_cue(self, direction: str) -> "Change":
+        rows = [n for n, row in enumerate(self.data.examples) if row.meta[DIRECTION] == direction]
+        data = self.data.having(self.data.examples[n] for n in rows)
+        return Change(data, [self.before[n] for n in rows], [self.after[n] for n in rows])
+
+
+@dataclass(frozen=True)
+class Verdict:
+    harms: list[str]
+    """Collapsed classes and inverted cues, in words."""
+    losses: list[str]
+    """The limits that were passed, in words."""
+    shortfalls: list[str]
+    """Why the gain is none, in words."""
+    loss: float
+    """The largest fall of any metric on the rows to keep, in points."""
+    disagreement: float
+    """The percentage of those rows whose answer changed."""
+    gain: Estimate | None
+    """The mean rise of the class-balanced score on the targeted rows."""
+    score: float
+    """Ranks changes: the class-balanced score after it, less penalties for harms and losses."""
+
+    @property
+    def faults(self) -> list[str]:
+        """Empty for a good change."""
+        return self.harms + self.losses + self.shortfalls
+
+
+def _cue_faults(change: Change) -> tuple[list[str], list[str]]:
+    """Harms and shortfalls, from the gap between the cue's two directions."""
+    name = change.data.name
+    agrees, misleads = (change.where_cue(way).scores for way in ("agrees", "misleads"))
+    metric, texts = agrees[1].balanced, agrees[1].support(agrees[1].balanced)
+    draws = [own[metric] for own in resampled([*agrees, *misleads])]
+    before, after = (estimate(draws[n] - draws[n + 2], texts, signed=True) for n in (0, 1))
+    if agrees[1].collapse(misleads[1]) or (after.high < 0 and after.value < -_NOTABLE_RELIANCE):
+        return [f"it now reads the {name} the other way round"], []
+    remains = after.low > 0 and after.value > max(_NOTABLE_RELIANCE, before.value / 2)
+    return [], [f"it still relies on the {name}"] * bool(remains or misleads[1].collapse(agrees[1]))
+
+
+def _mean_gain(changes: Sequence[Change]) -> Estimate:
+    metric = changes[0].scores[1].balanced
+    draws = [own[metric] for own in resampled([s for change in changes for s in change.scores])]
+    texts = sum(change.scores[1].support(metric) for change in changes)
+    return estimate(np.subtract(draws[1::2], draws[::2]).mean(0), texts, signed=True)
+
+
+def _against_moved_thresholds(changes: Sequence[Change], others: Sequence[Change]) -> list[Change]:
+    """A threshold holds for all rows, so it is fitted on `others` too."""
+    every = [*changes, *others]
+    before, after = (
+        list(chain(*(getattr(c, side) for c in every))) for side in ("before", "after")
+    )
+    moved = iter(changes[0].scores[0].with_thresholds_of(before, after))
+    return [replace(change, before=list(islice(moved, len(change.data)))) for change in changes]
+
+
+def _falls(change: Change, max_loss: float, beyond_noise: bool) -> Iterator[tuple[float, str]]:
+    result = change.result
+    for metric, difference in result.differences.items():
+        if -difference.value > max_loss + _ROUNDING and (difference.high < 0 or not beyond_noise):
+            after, name = result.metrics[metric], metric.replace("_", " ").replace("f1", "F1")
+            fell = (
+                f"{name} on {result.data} fell from {after - difference.value:.1f} to {after:.1f}"
+            )
+            yield -difference.value, fell
+
+
+def judge(
+    kept: Sequence[Change],
+    targeted: Sequence[Change] = (),
+    *,
+    max_loss: float = 100,
+    max_disagreement: float = 100,
+    beyond_noise: bool = False,
+) -> Verdict:
+    """Judge a change that may cost `max_loss` points on `kept`, and must gain on `targeted`.
+
+    With `beyond_noise`, a loss or a gain counts only where its interval leaves out zero.
+    """
+    harms = [
+        f"on {change.data.name} {collapse}"
+        for change in [*kept, *targeted]
+        if (collapse := change.scores[1].collapse(change.scores[0]))
+    ]
+    losses = [max(own)[1] for c in kept if (own := list(_falls(c, max_loss, beyond_noise)))]
+    loss = -min((d.value for c in kept for d in c.result.differences.values()), default=0)
+    changed = 100 * max((differs(c.data, c.after, c.before).mean() for c in kept), default=0)
+    if changed > max_disagreement:
+        losses.append(f"{changed:.1f}% of its answers on {kept[0].data.name} changed")
+    cues, shortfalls, gain = [change for change in targeted if change.tests_a_cue], [], None
+    for harm, shortfall in map(_cue_faults, cues):
+        harms, shortfalls = harms + harm, shortfalls + shortfall
+    # Gains elsewhere must not pass for the removal of a cue.
+    if aims := cues or targeted:
+        gain, real = _mean_gain(aims), _mean_gain(_against_moved_thresholds(aims, kept))
+        if (gain.low if beyond_noise else gain.value) <= 0:
+            shortfalls.append(
+                "the gain is inside the noise" if gain.value > 0 else "nothing is gained"
+            )
+        elif (real.low if beyond_noise else real.value) <= _ROUNDING:
+            shortfalls.append("moving the old model's threshold gains as much")
+    excess = max(0, loss - max_loss, changed - max_disagreement)
+    balanced = fmean(c.result.metrics[c.scores[1].balanced] for c in targeted or kept)
+    rank = balanced - _COST_OF_EXCESS * excess - _COST_OF_HARM * bool(harms)
+    return Verdict(harms, losses, shortfalls, loss, float(changed), gain, float(rank))

@@ -1,0 +1,51 @@
+"""Telling counter-examples from ordinary rows. Trained on alone, they make a model forget."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from unshortcut.data.example import DataSet
+from unshortcut.data.splitting import sample
+from unshortcut.errors import InputError
+from unshortcut.evaluation.intervals import share_of
+from unshortcut.evaluation.results import row_scores
+from unshortcut.runtime.model import Model
+
+_ROWS = 200
+_SURE = 0.9
+# Percentages of rows on which the model is sure and wrong. Between them a set may be of either kind.
+_ORDINARY, _ADVERSARIAL = 5.0, 10.0
+# These kinds of `build` edit every row alike and keep its label, so their rows stay ordinary.
+_AUGMENTATIONS = frozenset(
+    """synonym insert word-swap delete masked-lm paraphrase typo clause cue""".split()
+)
+
+
+def _is_built_against_the_model(data: DataSet) -> bool:
+    kinds = (row.meta.get("generator") for row in data.examples if "source_id" in row.meta)
+    return sum(not set(str(kind).split("+")) <= _AUGMENTATIONS for kind in kinds) > len(data) / 2
+
+
+def check_ordinary(model: Model, sets: Sequence[DataSet]) -> None:
+    """Refuse to train a fine-tuned classifier on counter-examples with no ordinary rows beside them."""
+    reasons = []
+    for data in sets:
+        if _is_built_against_the_model(data):
+            reasons.append(f"{data.name} holds counter-examples that build made")
+            continue
+        rows = data.having(sample(data.examples, _ROWS, 0))
+        items = model.encode(rows.examples, data.name)
+        said = list(map(model.task.decode, items, model.scores(items)))
+        sure = np.array([(prediction.score or 0) >= _SURE for prediction in said])
+        right = row_scores(rows, said)
+        errors = share_of(int((sure & (right == 0)).sum()), len(rows))
+        if errors.value < _ORDINARY and fmean(right) > 0.75:
+            return
+        if errors.low > _ADVERSARIAL:
+            reasons.append(f"the model is sure and wrong on {errors.value:.0f}% of {data.name}")
+    if reasons:
+        raise InputError(
+            f"Training on this data alone would cost the model its ordinary answers: {reasons[0]}. "
+            "Add --anchor DATA with a few hundred of its old training rows, or pass --no-anchor."
+        )
