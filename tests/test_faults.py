@@ -170,9 +170,11 @@ def test_nothing_of_the_users_is_overwritten(cli, untrained, data, tmp_path):
     command = ["train", untrained, data, "--overwrite", "--out"]
     cli(*command, tmp_path / "out")
     (tmp_path / "out" / "notes.txt").write_text("mine")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "notes.txt").write_text("mine")
     before = snapshot(tmp_path)
     assert "not ours" in cli(*command, tmp_path / "out").err
-    assert "holds something else" in cli(*command, tmp_path).err
+    assert "holds something else" in cli(*command, tmp_path / "notes").err
     assert "would overwrite the input" in cli("predict", untrained, data, "--out", data).err
     assert "would overwrite the input" in cli("build", "typo", data, "--out", data).err
     assert snapshot(tmp_path) == before

@@ -6,10 +6,12 @@ place keeps what a run needs to resume, under a key made of its data and setting
 
 import hashlib
 import json
+import os
 import shutil
+import stat
 import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +19,20 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from unshortcut.errors import InputError
+from unshortcut.protection import protect_inputs
 
 MANIFEST = ".unshortcut-files"
+_CLUTTER = (".ds_store", "thumbs.db", "desktop.ini")
+_OWNER_ONLY = 0o600
+
+
+def listing(folder: Path, pattern: str = "*") -> list[Path]:
+    """`folder.glob(pattern)` in order, without the files that file managers leave behind."""
+    return sorted(
+        path
+        for path in folder.glob(pattern)
+        if path.is_dir() or not (path.name.lower() in _CLUTTER or path.name.startswith("._"))
+    )
 
 
 def digest(*parts: object) -> str:
@@ -31,25 +45,37 @@ def digest(*parts: object) -> str:
 
 def folder_digest(folder: Path) -> str:
     hashed = xxhash.xxh3_64()
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+    for path in filter(Path.is_file, listing(folder, "**/*")):
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: hashed)
     return hashed.hexdigest()
 
 
+def _keep_permissions(old: Path, new: Path) -> None:
+    if old.exists() and old.is_dir() == new.is_dir():
+        with suppress(OSError, AttributeError):  # Only a member may give a group; Windows has none.
+            os.chown(new, -1, old.stat().st_gid)
+        with suppress(PermissionError):  # Some mounted drives have no permissions.
+            shutil.copymode(old, new)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block succeeds."""
-    if path.is_dir():
+    if path.resolve().is_dir():
         raise InputError(f"{path} is a folder; name a file to write.")
+    # The name of a pipe, such as /dev/stdout, may resolve to nothing.
+    path = path if path.exists() and not path.is_file() else path.resolve()
     if path.exists() and not path.is_file():  # A pipe or device is written, never replaced.
         yield path
         return
-    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
+        if path.exists():
+            scratch.touch(_OWNER_ONLY)
         yield scratch
+        _keep_permissions(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -69,7 +95,7 @@ class Workspace:
 
     def resumable(self, key: str) -> Path:
         """A folder that holds only the work of earlier runs with the same `key`."""
-        for other in self.scratch.iterdir():
+        for other in listing(self.scratch):
             if other.name != key:
                 shutil.rmtree(other)
         (self.scratch / key).mkdir(exist_ok=True)
@@ -77,11 +103,24 @@ class Workspace:
 
 
 def _contents(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*")} - {MANIFEST}
+    return {path.relative_to(folder).as_posix() for path in listing(folder, "**/*")} - {MANIFEST}
+
+
+def _is_vacant(out: Path) -> bool:
+    return not out.exists() or (out.is_dir() and not listing(out))
+
+
+def _set_permissions(result: Path, out: Path) -> None:
+    for path in (*listing(result, "**/*"), result):
+        _keep_permissions(out / path.relative_to(result), path)
+    for weights in listing(result, "**/*.safetensors"):
+        if stat.S_IMODE(weights.stat().st_mode) == _OWNER_ONLY:  # As safetensors writes them.
+            beside = [*listing(weights.parent, "*.json"), result / MANIFEST]
+            _keep_permissions(beside[0], weights)
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if _is_vacant(out):
         return
     if not (out / MANIFEST).is_file():
         raise InputError(f"{out} exists and holds something else. Choose another --out.")
@@ -105,17 +144,23 @@ def locked(folder: Path, out: Path) -> Iterator[None]:
 
 
 @contextmanager
-def output_folder(out: str | Path, overwrite: bool = False) -> Iterator[Workspace]:
-    """Claim `out` before long work starts, and publish the result when the block succeeds."""
+def output_folder(
+    out: str | Path, overwrite: bool = False, reads: Iterable[object] = ()
+) -> Iterator[Workspace]:
+    """Claim `out` before long work starts, and publish the result when the block succeeds.
+
+    `reads` is what the command was given, as `protect_inputs` takes it.
+    """
     out = Path(out).resolve()
     if out == Path.cwd():
         raise InputError("--out is the current folder, which cannot be replaced. Name a new one.")
     partial = out.with_name(out.name + ".partial")
     space = Workspace(result=partial / "result", scratch=partial / "scratch")
     previous = partial / "previous"
-    if partial.is_dir() and {path.name for path in partial.iterdir()} - {
-        ".lock", "result", "scratch", "previous"
-    }:  # fmt: skip
+    reads = list(reads)
+    protect_inputs(out, reads, disposable=_is_vacant(out) or (out / MANIFEST).is_file())
+    protect_inputs(partial, reads, disposable=True)
+    if {path.name for path in listing(partial)} - {".lock", "result", "scratch", "previous"}:
         raise InputError(f"{partial} is needed for work in progress, and holds something else.")
     with locked(partial, out):
         if previous.exists() and not out.exists():  # Killed between the two renames below.
@@ -129,8 +174,9 @@ def output_folder(out: str | Path, overwrite: bool = False) -> Iterator[Workspac
             yield space
             write_json(space.result / MANIFEST, sorted(_contents(space.result)))
             _check_destination(out, overwrite)
+            _set_permissions(space.result, out)
         except BaseException:
-            if not any(path.is_file() for path in space.scratch.rglob("*")):
+            if not any(path.is_file() for path in listing(space.scratch, "**/*")):
                 shutil.rmtree(partial, ignore_errors=True)
             raise
         if out.exists():
@@ -140,6 +186,6 @@ def output_folder(out: str | Path, overwrite: bool = False) -> Iterator[Workspac
 
 
 def optional_folder(
-    out: str | Path | None, overwrite: bool
+    out: str | Path | None, overwrite: bool, reads: Iterable[object] = ()
 ) -> AbstractContextManager[Workspace | None]:
-    return nullcontext() if out is None else output_folder(out, overwrite)
+    return nullcontext() if out is None else output_folder(out, overwrite, reads)

@@ -158,6 +158,7 @@ def build(
     /,
     *,
     out: Path,
+    overwrite: bool = False,
     json: Json = False,
     building: Building = None,
     reading: Reading = None,
@@ -172,8 +173,9 @@ def build(
             paraphrase, relabel. QA: sentence, later-answer, distractor. Tests only: stress-overlap,
             stress-negation, stress-length, stress-spelling.
         out: A JSON Lines file.
+        overwrite: Replace --out even if build did not write it.
     """
-    result = unshortcut.build(kind, data, out, **_flat(building, reading))
+    result = unshortcut.build(kind, data, out, overwrite=overwrite, **_flat(building, reading))
     _show(result.summary(), json, result.blocks)
 
 
@@ -251,6 +253,7 @@ def predict(
     /,
     *,
     out: Path | None = None,
+    overwrite: bool = False,
     reading: Reading = None,
     running: Running = None,
     answering: Answering = None,
@@ -259,9 +262,10 @@ def predict(
 
     Args:
         out: A file in place of standard output. A .json or .csv name gives the official QA formats.
+        overwrite: Replace --out even if predict did not write it.
     """
     for prediction in unshortcut.predict(
-        model, data, out=out, **_flat(reading, running, answering)
+        model, data, out=out, overwrite=overwrite, **_flat(reading, running, answering)
     ):
         sys.stdout.write(json_format.dumps(prediction.to_dict()) + "\n")
     sys.stdout.flush()

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,19 +10,12 @@ from typing import Any
 from xopen import xopen
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.reading import BUILT_WITH, split_name
+from unshortcut.data.reading import BUILT_WITH
 from unshortcut.errors import InputError
 from unshortcut.storage import replacing
 
+CSV_HEADER = ["Id", "Predicted"]
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-def protect_inputs(out: str | Path, *sources: Any) -> None:
-    for source in sources:
-        if isinstance(source, str | os.PathLike):
-            path = Path(split_name(source)[1])
-            if path.exists() and Path(out).exists() and path.samefile(out):
-                raise InputError(f"--out would overwrite the input {path}. Choose another file.")
 
 
 def check_jsonl_name(path: Path) -> None:
@@ -82,7 +74,7 @@ def write_predictions(records: Iterable[dict[str, Any]], path: Path) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         if suffix == ".csv":
             writer = csv.writer(file)
-            writer.writerow(["Id", "Predicted"])
+            writer.writerow(CSV_HEADER)
             writer.writerows(map(escape_cell, pair) for pair in pairs)
             return
         by_id: dict[str, str] = {}

@@ -47,6 +47,7 @@ class Exported(Predictor):
             )
             # A session's number of threads is fixed.
             self._sessions = {n: _session(folder / ONNX_FILE, n) for n in {1, self._cores}}
+        self.folder = folder.resolve()
         self._pad_id = config.get("pad_token_id") or 0
         apply_options(run, spec, SimpleNamespace(**config))
         super().__init__(tokenizer, spec, run.batch_tokens or CPU_BATCH_TOKENS, answers)

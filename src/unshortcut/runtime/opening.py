@@ -102,5 +102,6 @@ def open_model(
     apply_options(run, spec, network.config)
     _switch_off(run, network)
     model = Model(network, tokenizer, spec, origin, run, answers)
+    model.folder = folder.resolve() if folder.is_dir() else None
     model.set_strength(spec.strength if run.strength is None else run.strength)
     return model

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,9 @@ def apply_options(options: RunOptions, spec: ModelSpec, config: Any) -> None:
 
 
 class Predictor(ABC):
+    folder: Path | None = None
+    """Where it was loaded from; None for a hub model."""
+
     def __init__(
         self, tokenizer: Any, spec: ModelSpec, batch_tokens: int, answers: AnswerOptions
     ) -> None:

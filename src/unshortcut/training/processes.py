@@ -1,7 +1,7 @@
 """What changes when several processes train: summed gradients, and one writer of results."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -45,10 +45,12 @@ def summed(loss: torch.Tensor, parameters: Sequence[torch.Tensor]) -> torch.Tens
 
 
 @contextmanager
-def shared_output(out: str | Path, overwrite: bool) -> Iterator[Workspace]:
+def shared_output(
+    out: str | Path, overwrite: bool, reads: Iterable[object] = ()
+) -> Iterator[Workspace]:
     """The output folder for the main process, and a throwaway one for each other."""
     if is_main():
-        with output_folder(out, overwrite) as space:
+        with output_folder(out, overwrite, reads) as space:
             yield space
     else:
         with tempfile.TemporaryDirectory() as folder, output_folder(Path(folder) / "out") as space:

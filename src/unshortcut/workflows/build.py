@@ -17,9 +17,10 @@ from unshortcut.augment.generators import GENERATORS, generated
 from unshortcut.augment.stress import STRESS_TESTS
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.options import ReadOptions
+from unshortcut.data.overwriting import check_output_file, holds_examples
 from unshortcut.data.reading import Data, read
 from unshortcut.data.splitting import balance, sample, split
-from unshortcut.data.writing import check_jsonl_name, protect_inputs, write_examples
+from unshortcut.data.writing import check_jsonl_name, write_examples
 from unshortcut.errors import InputError
 from unshortcut.evaluation.intervals import Estimate, share_of
 from unshortcut.evaluation.results import row_scores
@@ -188,7 +189,9 @@ def builder_for(kind: str) -> Builder:
     return BUILDERS.get(kind, partial(_generated, kind))
 
 
-def build(kind: str, data: Data, out: str | Path | None = None, **options: Any) -> Built:
+def build(
+    kind: str, data: Data, out: str | Path | None = None, *, overwrite: bool = False, **options: Any
+) -> Built:
     """Make a set of one `kind` from `data`, and write it to `out` as JSON Lines."""
     wishes, reading = split_options(options, BuildOptions, ReadOptions)
     builder = builder_for(kind)
@@ -196,7 +199,9 @@ def build(kind: str, data: Data, out: str | Path | None = None, **options: Any) 
         raise InputError("--filter needs --teacher MODEL.")
     if out is not None:
         check_jsonl_name(Path(out))
-        protect_inputs(out, data)
+        check_output_file(
+            Path(out), overwrite, [data, wishes.model, wishes.teacher], holds_examples
+        )
     source = read(data, reading)
     labels = source.labels
     if kind in ("masked-lm", "paraphrase"):  # Too slow to run on rows that a limit would drop.

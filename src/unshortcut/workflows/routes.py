@@ -32,7 +32,7 @@ def routes(
     run, reading = split_options(options, RunOptions, ReadOptions)
     if rows < 1:
         raise InputError("--rows must be at least 1.")
-    with optional_folder(out, overwrite) as space:
+    with optional_folder(out, overwrite, [model, data]) as space:
         sets = [
             s.having(sample(s.examples, rows, 0)) for s in read_some(data, reading, labelled=False)
         ]
