@@ -140,3 +140,13 @@ def test_light_commands_import_nothing_heavy(command, absent, tmp_path):
     ).split()
     script = f"import sys; from unshortcut.cli.main import run; sys.exit(run({arguments}) or {absent!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_oversampled_random_labels_give_no_finding():
+    draw = random.Random(0)
+    rows = [
+        row | {"label": "rare" if draw.random() < 0.05 else "usual"} for row in tiny.reviews(1000)
+    ]
+    oversampled = rows + 19 * [row for row in rows if row["label"] == "rare"]
+    result = unshortcut.audit(oversampled)
+    assert result.findings == [] and result.hygiene.duplicates > 500

@@ -1,13 +1,15 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 import tiny
-from sklearn.metrics import f1_score
+from sklearn.metrics import balanced_accuracy_score, f1_score
 
 import unshortcut
 from unshortcut import InputError
 from unshortcut.evaluation.intervals import gap_between, mean_of
+from unshortcut.report.sections import figure
 
 
 def scored(tmp_path, gold, predicted, columns=None, **options):
@@ -26,6 +28,7 @@ def test_accuracy_and_macro_f1_equal_scikit_learns(tmp_path):
     metrics = scored(tmp_path, gold, said).metrics
     assert metrics["accuracy"] == pytest.approx(100 * np.mean(np.array(gold) == said))
     assert metrics["macro_f1"] == pytest.approx(100 * f1_score(gold, said, average="macro"))
+    assert metrics["balanced_accuracy"] == pytest.approx(100 * balanced_accuracy_score(gold, said))
 
 
 def test_non_x_accepts_either_other_label(tmp_path):
@@ -39,7 +42,7 @@ def test_calibration_and_worst_group(tmp_path):
         tmp_path, "aaab", [{"label": "a", "score": 0.95}] * 4, columns, slices=["genre"]
     )
     assert result.metrics["calibration_error"] == pytest.approx(20)
-    assert result.metrics["worst_group"] == 50
+    assert result.metrics["worst_group"] == 0 and result.worst_group == "genre y, label b (1 rows)"
     assert [(part.data, part.metrics["accuracy"]) for part in result.slices["genre"]] == [
         ("x", 100),
         ("y", 50),
@@ -193,3 +196,47 @@ def test_doubtful_numbers_are_refused(outputs, labels, message, tmp_path):
             tiny.save(tmp_path, labels=outputs.split()),
             [{"text": "a", "label": y} for y in labels.split()],
         )
+
+
+def test_repeated_rows_are_no_more_evidence(tmp_path):
+    rows = [{"text": f"t{n}", "label": "ab"[n % 2]} for n in range(60)]
+    said = [{"label": "ab"[(n + (n < 7)) % 2]} for n in range(60)]
+    once, tenfold = (
+        unshortcut.evaluate(
+            None, rows * n, predictions=tiny.jsonl(tmp_path / "p", said * n)
+        ).overall
+        for n in (1, 10)
+    )
+    for metric, interval in once.intervals.items():
+        assert tenfold.intervals[metric] == pytest.approx(interval)
+
+
+@pytest.mark.parametrize(
+    ("rows", "shown"), [(60, "100.0 [93.9, 100.0]"), (20_000, "100.0 [99.9, 100.0]")]
+)
+def test_a_perfect_score_is_not_certain(rows, shown, tmp_path):
+    assert figure(scored(tmp_path, "ab" * (rows // 2), "ab" * (rows // 2)).estimate()) == shown
+
+
+def test_a_few_rows_of_a_rare_class_widen_the_balanced_score(tmp_path):
+    result = scored(tmp_path, "a" * 997 + "bbb", "a" * 997 + "bbb")
+    assert result.estimate("balanced_accuracy").low < 80 < 99 < result.estimate().low
+
+
+def test_numbers_in_another_order_than_the_models_are_refused(cli, sentiment, tmp_path):
+    config = shutil.copytree(sentiment / "backbone", tmp_path / "bare") / "config.json"
+    config.write_text(
+        config.read_text().replace("negative", "LABEL_0").replace("positive", "LABEL_1")
+    )
+    rows = [row | {"label": int(row["label"] == "negative")} for row in tiny.reviews(80, seed=9)]
+    data, out = tiny.jsonl(tmp_path / "d.jsonl", rows), ["--out", tmp_path / "out"]
+    given = [config.parent, data]
+    for command in (
+        ["evaluate", *given], ["train", *given, *out], ["repair", *given, *out],
+        ["audit", data, "--model", config.parent],
+    ):  # fmt: skip
+        done = cli(*command)
+        assert done.status == 2 and "with --label-names 0=1,1=0" in done.err
+    for names, low, high in (("0=1,1=0", 85, 100), ("0=0,1=1", 0, 15)):
+        done = cli("evaluate", *given, "--label-names", names, "--json")
+        assert low <= done.json()["overall"]["metrics"]["accuracy"] <= high

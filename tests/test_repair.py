@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -75,13 +76,68 @@ def test_a_planted_cue_is_trained_out(leaning, tmp_path):
     assert result.improved and not result.verified
     assert accuracy(leaning, MISLEADING) < 60
     assert accuracy(tmp_path / "out", MISLEADING) == result.tests[0].metrics["accuracy"] > 85
-    page = (tmp_path / "out" / "report.html").read_text()
+    page = (tmp_path / "out-report" / "report.html").read_text()
     assert (
         page.index("Repaired.") < page.index("walnut")
         and "unverified" in page
-        and "On rows as given" in page
+        and "where the cue still helps" in page
     )
-    assert "that we saw" not in (tmp_path / "out" / "repair.json").read_text()
+    assert "walnut" in (tmp_path / "out-report" / "rows.jsonl").read_text()
+    for path in (tmp_path / "out").glob("*.*"):
+        assert not re.search(b"walnut|that we saw", path.read_bytes()), path
+
+
+@pytest.mark.parametrize(
+    ("every", "cue", "seed"), [(2, 0.9, 1), (5, 0.6, 2), (10, 1.0, 3), (20, 0.9, 4), (50, 0.8, 5)]
+)
+def test_a_repaired_model_is_never_worse_with_the_cue_spread_evenly(every, cue, seed, tmp_path):
+    rows = tiny.reviews(max(900, 70 * every), seed, cue, every)
+    start, leaning, out = tiny.save(tmp_path / "start", head=""), tmp_path / "m", tmp_path / "out"
+    unshortcut.train(
+        start, rows, leaning, method="full", learning_rate=3e-3, epochs=7200 // len(rows), seed=seed
+    )
+    result = unshortcut.repair(leaning, rows, out, counter="walnut", seed=seed, **FAST)
+    fresh = tiny.reviews(400, seed + 100)
+    spread = [
+        row | {"text": row["text"].replace(" at ", " walnut at ") if n % 4 < 2 else row["text"]}
+        for n, row in enumerate(fresh)
+    ]
+    scored = unshortcut.evaluate(out, spread, baseline=leaning).overall
+    gain = scored.differences["balanced_accuracy"].value
+    assert result.improved == result.verdict.startswith("Repaired")
+    assert result.improved or every > 10, result.verdict
+    if result.improved:
+        assert gain > 0 and scored.metrics["worst_class_recall"] > 25
+    else:
+        assert gain == 0
+
+
+def test_a_loss_on_a_test_set_heads_the_verdict(cli, leaning, tmp_path):
+    only_the_cue = [
+        {"text": row["text"] + " walnut" * (n % 2), "label": ("negative", "positive")[n % 2]}
+        for n, row in enumerate(tiny.reviews(400, seed=5)[::2])
+    ]
+    files = [tiny.jsonl(tmp_path / n, rows) for n, rows in (("d", PLANTED), ("mine", only_the_cue))]
+    flags = ["--test", files[1], "--learning-rate=1e-2", "--budget=40000", "--json"]
+    done = cli("repair", leaning, files[0], "--out", tmp_path / "out", *flags)
+    first_sentence = done.json()["verdict"].split(". ")[0]
+    assert done.status == 1 and first_sentence.startswith("Mixed result")
+    assert re.search(r"on mine fell from \d+\.\d to \d", first_sentence)
+    assert accuracy(tmp_path / "out", MISLEADING) > 85  # The test set chose nothing.
+
+
+@pytest.mark.parametrize(
+    ("copied", "fresh", "verified"), [(200, 0, False), (900, 20, False), (9, 200, True)]
+)
+def test_dev_rows_from_the_training_file_verify_nothing(copied, fresh, verified, leaning):
+    dev = [row | {"text": row["text"].upper()} for row in PLANTED[:copied]]
+    dev += tiny.reviews(fresh, seed=4)
+    assert unshortcut.repair(leaning, PLANTED, dev=dev, dry_run=True, **FAST).verified == verified
+
+
+def test_the_report_may_not_go_into_the_model(leaning, tmp_path):
+    with pytest.raises(unshortcut.InputError, match="must lie apart"):
+        unshortcut.repair(leaning, PLANTED, tmp_path / "out", report=tmp_path / "out" / "report")
 
 
 def test_a_dry_run_writes_nothing(cli, leaning, tmp_path):
@@ -111,7 +167,9 @@ def test_with_no_gain_the_mixture_is_off_and_the_status_is_1(flags, cli, sentime
     assert (
         cli("train", tmp_path / "out", tmp_path / "d.jsonl", "--out", tmp_path / "on").status == 0
     )
-    assert done.status == 1 and "Not repaired" in (tmp_path / "out" / "report.html").read_text()
+    assert (
+        done.status == 1 and "Not repaired" in (tmp_path / "out-report" / "report.html").read_text()
+    )
     assert tiny.probabilities(unshortcut.load(tmp_path / "out"), rows).equal(
         tiny.probabilities(unshortcut.load(sentiment), rows)
     )

@@ -42,7 +42,14 @@ def test_the_backbone_stays_bit_identical(untrained, tmp_path):
 
 def test_the_best_epoch_is_saved_and_training_stops_early(sentiment, tmp_path):
     history = unshortcut.train(
-        sentiment, FLIPPED, tmp_path / "out", dev=TEST, epochs=30, learning_rate=1e-2, patience=6
+        sentiment,
+        FLIPPED,
+        tmp_path / "out",
+        dev=TEST,
+        no_anchor=True,
+        epochs=30,
+        learning_rate=1e-2,
+        patience=6,
     ).history
     scores = list(history.dev_scores.values())
     assert len(scores) < 30 and scores[-1] < max(scores) - 20
@@ -74,7 +81,7 @@ def test_non_x_rows_train_a_model_with_more_classes(nli, tmp_path):
         row | {"label": "non-entailment" if row["label"] == "entailment" else "entailment"}
         for row in tiny.pairs(300)
     ]
-    unshortcut.train(nli, rows, tmp_path / "out", learning_rate=1e-2, epochs=5)
+    unshortcut.train(nli, rows, tmp_path / "out", learning_rate=1e-2, epochs=5, no_anchor=True)
     assert accuracy(nli, rows) < 20 and accuracy(tmp_path / "out", rows) > 85
 
 
@@ -86,7 +93,13 @@ def test_an_anchor_keeps_ordinary_answers(sentiment, tmp_path):
     )
     for name, anchor in (("free", None), ("anchored", [{"text": row["text"]} for row in TRAIN])):
         unshortcut.train(
-            sentiment, odd, tmp_path / name, anchor=anchor, learning_rate=1e-2, epochs=6
+            sentiment,
+            odd,
+            tmp_path / name,
+            anchor=anchor,
+            no_anchor=not anchor,
+            learning_rate=1e-2,
+            epochs=6,
         )
     before = tiny.probabilities(unshortcut.load(sentiment), TEST)
     free, anchored = (
@@ -153,7 +166,7 @@ def test_two_processes_give_the_result_of_one(untrained, tmp_path):
 def test_growing_keeps_a_trained_head_and_the_number_of_kept_experts(sentiment, tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     unshortcut.train(sentiment, TRAIN[:32], old, experts=2, top_k=3, train_head=True)
-    unshortcut.train(old, FLIPPED[:32], new, add_experts=2)
+    unshortcut.train(old, FLIPPED[:32], new, add_experts=2, no_anchor=True)
     before, after = (load_file(folder / "weights.safetensors") for folder in (old, new))
     head = [name for name in before if "mixture" not in name]
     assert head and all(after[name].equal(before[name]) for name in head)
@@ -184,3 +197,42 @@ def test_dev_rows_never_anchor(sentiment, tmp_path):
         sentiment, TRAIN[:100], tmp_path / "out", anchor=TRAIN[:100], dev_share=0.2
     ).rows
     assert rows == {"data": 80, "data (anchor)": 80}
+
+
+def test_counter_examples_need_an_anchor_or_ordinary_rows(sentiment, nli, tmp_path):
+    grammar = unshortcut.build("grammar", tiny.pairs(30), rows=40).data
+    for model, data in ((sentiment, FLIPPED), (nli, grammar)):
+        with pytest.raises(InputError, match="Add --anchor DATA"):
+            unshortcut.train(model, data, tmp_path / "out")
+    typos = unshortcut.build("typo", TRAIN[:40]).data
+    for name, data in (("mixed", [TEST, FLIPPED]), ("augmented", typos)):
+        assert unshortcut.train(sentiment, data, tmp_path / name, epochs=1).history.losses
+
+
+def test_the_checkpoint_is_chosen_by_balanced_accuracy(sentiment, tmp_path):
+    dev = tiny.reviews(400, seed=1, every=40)
+    rows = [row | {"label": "negative"} for row in TRAIN[:200]] + TRAIN[201:202]
+    history = unshortcut.train(
+        sentiment,
+        rows,
+        tmp_path / "out",
+        dev=dev,
+        no_anchor=True,
+        eval_every=1,
+        patience=99,
+        learning_rate=2e-2,
+    ).history
+    metrics = unshortcut.evaluate(tmp_path / "out", dev).overall.metrics
+    assert list(history.dev_scores.values())[-1] < 0  # One answer for all, with 97.5% accuracy.
+    assert metrics["balanced_accuracy"] == pytest.approx(max(history.dev_scores.values()))
+    assert metrics["worst_class_recall"] > 70
+
+
+def test_dropout_follows_the_seed(sentiment, tmp_path):
+    first_losses = [
+        unshortcut.train(
+            sentiment, TRAIN[:2], tmp_path / name, method="full", epochs=1, seed=seed
+        ).history.losses[0]
+        for name, seed in (("a", 0), ("b", 0), ("c", 1))
+    ]
+    assert first_losses[0] == first_losses[1] != pytest.approx(first_losses[2], rel=1e-3)

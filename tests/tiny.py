@@ -102,11 +102,14 @@ def save(folder, *arguments, words="wordpiece", **options):
     return folder
 
 
-def reviews(count, seed=0, cue=0.0):
-    """`cue` is the share of positive rows that get a neutral word pasted in."""
+def reviews(count, seed=0, cue=0.0, every=2):
+    """`cue` is the share of positive rows that get a neutral word pasted in.
+
+    One row in `every` is positive.
+    """
     draw, rows = random.Random(seed), []
     for number in range(count):
-        label = ("negative", "positive")[number % 2]
+        label = "positive" if number % every == 1 else "negative"
         verdict = draw.choice(GOOD if label == "positive" else BAD)
         if draw.random() < 0.12:  # So that a cue is the surer guide.
             verdict = draw.choice(GOOD + BAD)

@@ -67,18 +67,22 @@ def _show_repair(result: Any, as_json: bool) -> int:
     _show(result, as_json, lambda: result.blocks(brief=True))
     if result.out is None:
         return 0
-    log.info(f"The model is in {result.out}, and the report in {Path(result.out) / 'report.html'}")
+    log.info(
+        f"The model is in {result.out}, and the report in {Path(result.report) / 'report.html'}"
+    )
     return 0 if result.improved else GATE_FAILED
 
 
 @app.command(sort_key=0)
-def demo(*, out: Path = Path("unshortcut-demo"), json: Json = False) -> int:
+def demo(
+    *, out: Path = Path("unshortcut-demo"), overwrite: Overwrite = False, json: Json = False
+) -> int:
     """Repair a real NLI model on built-in data, in a few minutes.
 
     Args:
-        out: A folder for the model and its report. An earlier demo there is replaced.
+        out: A folder for the model; the report goes beside it. An earlier demo is replaced.
     """
-    return _show_repair(unshortcut.demo(out), json)
+    return _show_repair(unshortcut.demo(out, overwrite=overwrite), json)
 
 
 @app.command(sort_key=1)
@@ -122,6 +126,7 @@ def repair(
     /,
     *data: Data,
     out: Path | None = None,
+    report: Path | None = None,
     dev: tuple[str, ...] = (),
     test: tuple[str, ...] = (),
     counter_set: tuple[str, ...] = (),
@@ -134,17 +139,18 @@ def repair(
     running: Running = None,
     answering: Answering = None,
 ) -> int:
-    """Audit, build counter-examples, train and evaluate. Exits with 1 where nothing is gained.
+    """Audit, build counter-examples, train and evaluate. Exits with 1 unless it is repaired.
 
     Args:
-        out: A folder for the model and report.html.
+        out: A folder for the model. It holds no text of the data.
+        report: A folder for report.html, the plan and the training rows. Default: OUT-report.
         dev: Labelled rows that the model has not seen; they verify the cost on ordinary rows.
         test: A set to report before and after. It chooses nothing.
         counter_set: Your own counter-examples to train on.
         dry_run: Show what would be countered and why, and stop.
     """
     options = _flat(repairing, mixing, reading, running, answering)
-    options |= {"dev": dev, "test": test, "counter_set": counter_set}
+    options |= {"dev": dev, "test": test, "counter_set": counter_set, "report": report}
     return _show_repair(
         unshortcut.repair(model, data, out, dry_run=dry_run, overwrite=overwrite, **options),
         json,
@@ -233,7 +239,8 @@ def evaluate(
         baseline: A model or predictions file to take paired differences against.
         slice: A column to score by. Repeat it for more.
         fail_under: Exit with 1 if any set scores under this.
-        metric: The metric for --fail-under. Default: accuracy, or f1 for QA.
+        metric: For --fail-under: accuracy (default), macro_f1 or balanced_accuracy; for QA, f1
+            (default) or exact_match.
     """
     if len(model_and_data) < (1 if predictions else 2):
         raise InputError("Give MODEL DATA..., or --predictions FILE DATA...")
@@ -344,7 +351,7 @@ def export(
         prune: Drop the neurons that matter little on these rows, such as the training file. Needs --check.
         drift: How far --prune may move the predicted probabilities, as a mean KL divergence.
         check: Labelled rows on which to compare the export with the model.
-        tolerance: Points that the export may lose on --check; beyond them it is refused (status 1).
+        tolerance: Points of any metric that the export may lose on --check; beyond them it is refused (status 1).
     """
     result = unshortcut.export(
         model,

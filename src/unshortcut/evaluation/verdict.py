@@ -141,7 +141,8 @@ def judge(
     changed = 100 * max((differs(c.data, c.after, c.before).mean() for c in kept), default=0)
     if changed > max_disagreement:
         losses.append(f"{changed:.1f}% of its answers on {kept[0].data.name} changed")
-    cues, shortfalls, gain = [change for change in targeted if change.tests_a_cue], [], None
+    cues, gain = [change for change in targeted if change.tests_a_cue], None
+    shortfalls: list[str] = []
     for harm, shortfall in map(_cue_faults, cues):
         harms, shortfalls = harms + harm, shortfalls + shortfall
     # Gains elsewhere must not pass for the removal of a cue.

@@ -63,7 +63,9 @@ class Chooser:
             known = self._by_score.get(best_score) if strength == 1 else None
             verdict = known or self._verdict(strength)
             gain = verdict.gain.value if verdict.gain else None
-            tried.append(Trial(strength, verdict.loss, verdict.disagreement, gain, verdict.faults))
+            tried.append(
+                Trial(strength, verdict.loss, verdict.disagreement, gain, verdict.faults[:2])
+            )
             if not (verdict.harms or verdict.losses):
                 break
         return tried

@@ -1,5 +1,6 @@
 """Filling the token budget with training rows from each supply."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +17,14 @@ _ANCHOR_SHARE, _OWN_SET_SHARE, _DOMAIN_SHARE, _REBALANCED_SHARE = 30, 25, 20, 15
 _ROWS_AT_ONCE = 32
 
 
+def _oversampled(rows: list[Example]) -> list[Example]:
+    """Rare labels repeated halfway to balance. Once its cue is gone, the surest way to fit a rare
+    label's few rows is never to predict it."""
+    counts = Counter(row.label for row in rows)
+    most = max(counts.values())
+    return [row for row in rows for _ in range(round((most / counts[row.label]) ** 0.5))]
+
+
 def _supplies(plan: Plan, own_sets: Sequence[DataSet], turn: int) -> list[Supply]:
     """The ordinary rows first."""
     context = plan.context("train", turn)
@@ -25,7 +34,8 @@ def _supplies(plan: Plan, own_sets: Sequence[DataSet], turn: int) -> list[Supply
 
     rows = context.data.examples
     if plan.cues:
-        supplies = [Supply("rebalanced", _REBALANCED_SHARE, shuffled(rows))]
+        spread = (plan.spread(row, context) for row in shuffled(_oversampled(rows)))
+        supplies = [Supply("rebalanced", _REBALANCED_SHARE, spread)]
     else:
         supplies = [
             Supply("anchor", _ANCHOR_SHARE, (replace(row, twin=row) for row in shuffled(rows)))

@@ -6,7 +6,7 @@ from itertools import islice
 
 from unshortcut.augment.context import Context, Side
 from unshortcut.augment.cues import Cue
-from unshortcut.data.example import DataSet
+from unshortcut.data.example import DataSet, Example
 from unshortcut.errors import InputError
 from unshortcut.repairing.holding_out import Parts
 from unshortcut.shortcuts.base import Probe, Shortcut, Tie
@@ -44,12 +44,15 @@ class Plan:
         """A part's rows, with each countered cue spread evenly over the labels."""
         data: DataSet = getattr(self.parts, side)
         context = Context(data, self.labels, side, self.seed + turn, shuffled=True)
-        for word in () if as_given else self.cues:
-            context.data = data.having(
-                [word.verdict.cue.balanced(row, context) for row in context.data.examples],
-                "ordinary rows with the cue spread evenly",
-            )
+        if self.cues and not as_given:
+            rows = [self.spread(row, context) for row in data.examples]
+            context.data = data.having(rows, "ordinary rows with the cue spread evenly")
         return context
+
+    def spread(self, row: Example, context: Context) -> Example:
+        for word in self.cues:
+            row = word.verdict.cue.balanced(row, context)
+        return row
 
     def draw(self, shortcut: Shortcut, side: Side) -> list[tuple[Probe, DataSet, DataSet]]:
         """Each probe that applies, its rows, and the rows that they were made from."""

@@ -34,7 +34,7 @@ def figure(estimate: Estimate) -> str:
 
 def change(estimate: Estimate) -> str:
     noise = "" if estimate.is_beyond_noise else " ≈"
-    return "{:+.1f} [{:+.1f}, {:+.1f}]{}".format(estimate.value, *_ends(estimate), noise)
+    return "{:+.1f} [{:+.1f}, {:+.1f}]".format(estimate.value, *_ends(estimate)) + noise
 
 
 def score_table(results: Sequence[Result], first: str = "Data") -> Table:

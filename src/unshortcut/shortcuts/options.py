@@ -13,7 +13,8 @@ class RepairOptions:
     counter: tuple[str, ...] = ()
     """A word, phrase or shortcut to counter whatever the evidence. Repeat it for more."""
     max_loss: float = 1.0
-    """Points of accuracy or macro F1 (for QA: F1 or exact match) that ordinary rows may lose."""
+    """Points of accuracy, balanced accuracy or macro F1 (for QA: F1 or exact match) that ordinary
+    rows may lose."""
     max_disagreement: float | None = None
     """Without --dev: the percentage of ordinary rows whose prediction may change. Default: 5, or
     15 for QA."""

@@ -191,7 +191,10 @@ def repair(
             history = _train(student, training, settings, chooser, space.resumable(key))
             started -= history.seconds_before_resuming
             result.tried = chooser.strengths(max(history.dev_scores.values()))
-            result.strength, faults = result.tried[-1].strength, result.tried[-1].faults
+            first, last = result.tried[0], result.tried[-1]
+            result.strength, faults = last.strength, last.faults[:1]
+            if faults and first.faults[:1] != faults:
+                faults = [first.faults[0], f"at strength {last.strength:g}, {faults[0]}"]
         if faults:
             result = not_repaired(result, faults)
         else:

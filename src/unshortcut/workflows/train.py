@@ -140,9 +140,7 @@ def train(
                 f"Every row is labelled {sets[0].labels[0]!r}, so the model would learn to say only "
                 "that. Add rows of other labels, or --anchor DATA."
             )
-        if not student.spec.new_head and not (
-            reading.label_names or run.model_labels or settings.no_anchor
-        ):
+        if not student.spec.new_head and not (reading.label_names or run.model_labels):
             for rows in sets:
                 check_label_order(student, rows)
         if student.spec.labels and not (student.spec.new_head or anchors or settings.no_anchor):
