@@ -11,7 +11,7 @@ from unshortcut.augment.eda import letter_words, some
 from unshortcut.augment.edits import Edit, edited
 from unshortcut.augment.words import FUNCTION_WORDS, is_negation
 from unshortcut.data.example import Example
-from unshortcut.models.backbone import find_origin, loading
+from unshortcut.models.backbone import find_origin, load_network, load_tokenizer, plain_config
 from unshortcut.progress import Progress
 
 MASKED_LM, PARAPHRASER = "distilbert/distilbert-base-uncased", "google/flan-t5-base"
@@ -20,10 +20,10 @@ _CHARACTERS_AROUND = 200
 
 
 def _load(kind: Any, name: str) -> tuple[Any, Any]:
-    arguments = find_origin(name).arguments
-    with loading(name):
-        network = kind.from_pretrained(**arguments, dtype=torch.float32, weights_only=True)
-        return network.eval(), transformers.AutoTokenizer.from_pretrained(**arguments)
+    origin = find_origin(name)
+    return load_network(kind, origin, plain_config(origin)).eval(), load_tokenizer(
+        origin, fast=False
+    )
 
 
 def _batches(texts: list[str], tokenizer: Any, title: str) -> Iterator[Any]:

@@ -8,6 +8,8 @@ from unshortcut.errors import InputError
 if TYPE_CHECKING:
     from torch import nn
 
+LONGEST_INPUT = 65536
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -51,6 +53,8 @@ def architecture_of(config: Any) -> Architecture:
 
 
 def length_limit(config: Any) -> int:
+    if not getattr(config, "position_biased_input", True):  # DeBERTa-v3 has no table of positions.
+        return LONGEST_INPUT
     return int(config.max_position_embeddings - architecture_of(config).reserved_positions)
 
 

@@ -14,6 +14,8 @@ from huggingface_hub import hf_hub_download
 from unshortcut.data.example import TaskName
 from unshortcut.errors import InputError, load_errors
 from unshortcut.models.architectures import architecture_of, head_names
+from unshortcut.models.settings import set_output_names
+from unshortcut.telemetry import disable_telemetry
 
 _HEADS = {"classification": "ForSequenceClassification", "qa": "ForQuestionAnswering"}
 
@@ -46,6 +48,7 @@ class Backbone:
 @contextmanager
 def loading(name: object) -> Iterator[None]:
     """Keep transformers quiet, and its failures clear."""
+    disable_telemetry()
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -74,9 +77,40 @@ def find_origin(name: str | Path) -> Origin:
     return Origin(repository, Path(config).parent.name)
 
 
-def read_config(origin: Origin) -> Any:
+def plain_config(origin: Origin) -> Any:
+    """A checkpoint's config, without its say in which code runs or what that returns."""
     with loading(origin.location):
-        config = transformers.AutoConfig.from_pretrained(**origin.arguments)
+        config = transformers.AutoConfig.from_pretrained(
+            **origin.arguments,
+            # Either may name a kernel on the hub, which transformers would fetch and run.
+            attn_implementation=None,
+            experts_implementation=None,
+            return_dict=True,
+            output_attentions=False,
+            output_hidden_states=False,
+        )
+        # transformers saves no id2label for two nameless outputs, and then drops label2id on loading.
+        config.label2id = config.get_config_dict(**origin.arguments)[0].get("label2id")
+    if getattr(config, "quantization_config", None):  # Quantisers fetch kernels too.
+        raise InputError(f"{origin.location} is quantised. Give the model that it was made from.")
+    return config
+
+
+def load_network(kind: Any, origin: Origin, config: Any, **options: Any) -> Any:
+    """`kind.from_pretrained` in float32, running neither pickled nor fetched code."""
+    with loading(origin.location):
+        return kind.from_pretrained(
+            **origin.arguments,
+            config=config,
+            dtype=torch.float32,
+            weights_only=True,
+            use_kernels=False,
+            **options,
+        )
+
+
+def read_config(origin: Origin) -> Any:
+    config = plain_config(origin)
     architecture_of(config)
     return config
 
@@ -93,14 +127,13 @@ def trained_task(config: Any) -> TaskName | None:
     )
 
 
-def load_tokenizer(origin: Origin) -> Any:
+def load_tokenizer(origin: Origin, fast: bool = True) -> Any:
     with loading(origin.location):
         tokenizer = transformers.AutoTokenizer.from_pretrained(**origin.arguments)
     # With its files missing, transformers builds a tokenizer of special tokens and says nothing.
-    if (
-        not hasattr(tokenizer, "backend_tokenizer")
-        or len(tokenizer) <= len(tokenizer.all_special_ids) + 1
-    ):
+    if (fast and not hasattr(tokenizer, "backend_tokenizer")) or len(tokenizer) <= len(
+        tokenizer.all_special_ids
+    ) + 1:
         raise InputError(f"{origin.location} has no tokenizer. Save it there with save_pretrained.")
     return tokenizer
 
@@ -109,8 +142,7 @@ def load_backbone(origin: Origin, task: TaskName, classes: Sequence[str] | None 
     """Load in float32. Given `classes` (empty for QA), the head is new; otherwise it must exist."""
     config = read_config(origin)
     if classes is not None and task == "classification":
-        config.id2label = dict(enumerate(classes))
-        config.label2id = {name: index for index, name in enumerate(classes)}
+        set_output_names(config, list(classes))
         config.problem_type = None
     elif task == "qa":
         config.num_labels = 2
@@ -120,15 +152,10 @@ def load_backbone(origin: Origin, task: TaskName, classes: Sequence[str] | None 
             f"{origin.location} is a {kind.replace('_', ' ')} model, and only single-label "
             "classifiers are supported. Its encoder can be trained for one with --new-head."
         )
-    with loading(origin.location):
-        network, report = getattr(transformers, "AutoModel" + _HEADS[task]).from_pretrained(
-            **origin.arguments,
-            config=config,
-            dtype=torch.float32,
-            weights_only=True,
-            ignore_mismatched_sizes=True,
-            output_loading_info=True,
-        )
+    kind = getattr(transformers, "AutoModel" + _HEADS[task])
+    network, report = load_network(
+        kind, origin, config, ignore_mismatched_sizes=True, output_loading_info=True
+    )
     absent = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
     if broken := absent - (set() if classes is None else head_names(network)):
         raise InputError(

@@ -1,6 +1,7 @@
 """The saved format: `unshortcut.json`, `weights.safetensors`, and a pinned or copied backbone."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,15 @@ from unshortcut.errors import InputError
 from unshortcut.models.config import GateConfig, MixtureConfig
 from unshortcut.storage import write_json
 
-FORMAT = 1
+FORMAT = 2
 SPEC_FILE = "unshortcut.json"
 WEIGHTS_FILE = "weights.safetensors"
 ONNX_FILE = "model.onnx"
 BACKBONE_FOLDER = "backbone"
+# Each turns a stored spec of its format into one of the next.
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: lambda stored: stored | {"texts": None},
+}
 
 
 @dataclass(kw_only=True)
@@ -24,6 +29,8 @@ class ModelSpec:
     method: str | None = None
     """smoa, adapter, full, experts or onnx; None for a stock checkpoint."""
     max_length: int
+    texts: int | None = None
+    """Whether a classifier was trained on one text (1) or on pairs (2). None where unknown."""
     backbone: str | None = None
     """A hub id, or None where the backbone is in the folder."""
     revision: str | None = None
@@ -54,12 +61,14 @@ def read_spec(folder: Path) -> ModelSpec | None:
     try:
         stored: dict[str, Any] = json.loads(path.read_text("utf-8-sig"))
         version = stored.pop("format")
-        if version == FORMAT:
+        if version == FORMAT or version in _MIGRATIONS:
+            for step in range(version, FORMAT):
+                stored = _MIGRATIONS[step](stored)
             stored["mixture"] = stored["mixture"] and MixtureConfig(**stored["mixture"])
             stored["gate"] = stored["gate"] and GateConfig(**stored["gate"])
             return ModelSpec(**stored)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
     raise InputError(
-        f"{path} has format {version}; this release reads {FORMAT}. Upgrade unshortcut."
+        f"{path} has format {version}; this release reads 1 to {FORMAT}. Upgrade unshortcut."
     )

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from unshortcut.models.saved import ModelSpec
+from unshortcut.progress import printable
 
 _METHODS = {
     "smoa": "a sparse mixture of adapters on a frozen backbone",
@@ -14,7 +15,9 @@ _METHODS = {
 
 
 def _code(text: str) -> str:
-    return "`" + re.sub(r"[`|\s]+", " ", text) + "`"
+    shown = printable(re.sub(r"[`|\s]+", " ", text))
+    # A file name that is not UTF-8 arrives with lone surrogates.
+    return "`" + shown.encode(errors="backslashreplace").decode() + "`"
 
 
 def write_card(folder: Path, spec: ModelSpec, rows: dict[str, int], trained: int) -> None:

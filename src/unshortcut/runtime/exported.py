@@ -50,7 +50,9 @@ class Exported(Predictor):
         self.folder = folder.resolve()
         self._pad_id = config.get("pad_token_id") or 0
         apply_options(run, spec, SimpleNamespace(**config))
-        super().__init__(tokenizer, spec, run.batch_tokens or CPU_BATCH_TOKENS, answers)
+        super().__init__(
+            tokenizer, spec, config["vocab_size"], run.batch_tokens or CPU_BATCH_TOKENS, answers
+        )
 
     @property
     def cores(self) -> int:

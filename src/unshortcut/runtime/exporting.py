@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from unshortcut.data.example import Example
 from unshortcut.models.experts import scores_of
 from unshortcut.models.saved import ONNX_FILE, write_spec
+from unshortcut.models.settings import set_output_names
 from unshortcut.runtime.batching import collate
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.quantising import quantise
@@ -63,7 +64,8 @@ def write_onnx(model: Model, folder: Path, int8_rows: Sequence[Example]) -> None
             collate(item.windows[:1], 0, model.input_names) for item in model.encode(int8_rows)
         ]
         quantise(folder / ONNX_FILE, feeds)
-    save_tokenizer(model.tokenizer, folder)
+    save_tokenizer(model, folder)
+    set_output_names(model.network.config, model.spec.labels)
     model.network.config.save_pretrained(folder)
     spec = replace(
         model.spec, method="onnx", mixture=None, strength=1.0, fingerprint=None, new_head=False

@@ -30,13 +30,15 @@ class Model(Predictor):
         run: RunOptions,
         answers: AnswerOptions,
     ) -> None:
-        self.network, self.tokenizer, self.origin = network, tokenizer, origin
+        self.network, self.origin = network, origin
         self.device = choose_device(run.device)
         self.dtype = choose_dtype(run.precision, self.device)
         if self.device.type == "cpu" and self.dtype == torch.bfloat16:
             keep_few_kernels()
         usual = CPU_BATCH_TOKENS if self.device.type == "cpu" else 16384
-        super().__init__(tokenizer, spec, run.batch_tokens or usual, answers)
+        super().__init__(
+            tokenizer, spec, network.config.vocab_size, run.batch_tokens or usual, answers
+        )
 
     def place(self) -> None:
         """Move to the device. Frozen weights are cast once; trained ones stay in float32."""
@@ -63,7 +65,8 @@ class Model(Predictor):
         return ["input_ids", "attention_mask", *(name for name, used in optional.items() if used)]
 
     def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
-        batch = collate(windows, self.tokenizer.pad_token_id or 0, self.input_names)
+        pad_id = self.tokenizer.pad_token_id or 0  # Padding is masked, so any known token will do.
+        batch = collate(windows, pad_id if pad_id < self.vocab_size else 0, self.input_names)
         return {name: torch.from_numpy(value).to(self.device) for name, value in batch.items()}
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:

@@ -8,9 +8,9 @@ from safetensors.torch import load_file
 
 from unshortcut.data.example import TaskName
 from unshortcut.errors import InputError
-from unshortcut.models.architectures import length_limit
 from unshortcut.models.attach import add_mixture, mixtures
 from unshortcut.models.backbone import (
+    Backbone,
     Origin,
     find_origin,
     fingerprint,
@@ -22,29 +22,34 @@ from unshortcut.models.backbone import (
 from unshortcut.models.experts import GatedExperts
 from unshortcut.models.first_token import skip_unread_tokens
 from unshortcut.models.saved import BACKBONE_FOLDER, WEIGHTS_FILE, ModelSpec, read_spec
+from unshortcut.models.settings import check_casing, default_length, output_names
 from unshortcut.runtime.model import Model
 from unshortcut.runtime.options import RunOptions
 from unshortcut.runtime.predictor import apply_options
 from unshortcut.tasks.options import AnswerOptions
 
 
-def _stock(
-    origin: Origin, task: TaskName | None, classes: Sequence[str] | None
-) -> tuple[Any, Any, ModelSpec]:
+def _backbone(origin: Origin, task: TaskName | None, classes: Sequence[str] | None) -> Backbone:
     task = task or trained_task(read_config(origin))
     if task is None:
         raise InputError(f"{origin.location} has no classification or QA head. Train it first.")
-    backbone = load_backbone(origin, task, classes)
-    config = backbone.network.config
-    spec = ModelSpec(
-        task=task,
-        labels=[] if task == "qa" else [str(config.id2label[i]) for i in range(config.num_labels)],
-        max_length=min(length_limit(config), 384 if task == "qa" else 512),
+    return load_backbone(origin, task, classes)
+
+
+def _stock_spec(backbone: Backbone, run: RunOptions) -> ModelSpec:
+    """From the checkpoint's own settings. A model of ours has settled these in its stored spec."""
+    origin, config, is_qa = backbone.origin, backbone.network.config, backbone.task == "qa"
+    check_casing(backbone.tokenizer, origin.location)
+    if run.model_labels:  # The user's names will replace both of the config's lists.
+        config.label2id = None
+    return ModelSpec(
+        task=backbone.task,
+        labels=[] if is_qa else output_names(config, origin.location),
+        max_length=default_length(config, backbone.tokenizer, is_qa, backbone.new_head),
         backbone=origin.location if origin.revision else None,
         revision=origin.revision,
         new_head=backbone.new_head,
     )
-    return backbone.network, backbone.tokenizer, spec
 
 
 def _restore(network: Any, spec: ModelSpec, folder: Path) -> Any:
@@ -82,18 +87,17 @@ def open_model(
     """Load on the CPU in float32, to be placed by the caller. `classes` asks for a new head."""
     folder = Path(name)
     spec = read_spec(folder)
-    if spec is None:
-        origin = find_origin(name)
-        network, tokenizer, spec = _stock(origin, task, classes)
-    elif spec.method == "full":
-        origin = find_origin(folder / BACKBONE_FOLDER)
-        network, tokenizer, stock = _stock(origin, task, classes)
-        spec = spec if classes is None else stock
+    if spec is None or spec.method == "full":
+        origin = find_origin(name if spec is None else folder / BACKBONE_FOLDER)
+        backbone = _backbone(origin, task, classes)
+        network = backbone.network
+        if spec is None or classes is not None:
+            spec = _stock_spec(backbone, run)
     else:
         local = folder / BACKBONE_FOLDER
         origin = Origin(spec.backbone, spec.revision) if spec.backbone else find_origin(local)
-        network, tokenizer, _ = _stock(origin, spec.task, spec.labels if spec.new_head else None)
-        network = _restore(network, spec, folder)
+        backbone = _backbone(origin, spec.task, spec.labels if spec.new_head else None)
+        network = _restore(backbone.network, spec, folder)
     if spec.task == "classification":
         for expert in network.experts if isinstance(network, GatedExperts) else [network]:
             skip_unread_tokens(expert)
@@ -101,7 +105,7 @@ def open_model(
         network.top_1 = answers.one_expert
     apply_options(run, spec, network.config)
     _switch_off(run, network)
-    model = Model(network, tokenizer, spec, origin, run, answers)
+    model = Model(network, backbone.tokenizer, spec, origin, run, answers)
     model.folder = folder.resolve() if folder.is_dir() else None
     model.set_strength(spec.strength if run.strength is None else run.strength)
     return model

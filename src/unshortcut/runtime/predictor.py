@@ -19,7 +19,7 @@ from unshortcut.progress import Progress, log
 from unshortcut.runtime.batching import by_token_budget
 from unshortcut.runtime.options import RunOptions
 from unshortcut.tasks.base import Item, Task, Window
-from unshortcut.tasks.classification import Classification
+from unshortcut.tasks.classification import Classification, check_texts
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.tasks.qa import QuestionAnswering
 
@@ -64,13 +64,19 @@ class Predictor(ABC):
     """Where it was loaded from; None for a hub model."""
 
     def __init__(
-        self, tokenizer: Any, spec: ModelSpec, batch_tokens: int, answers: AnswerOptions
+        self,
+        tokenizer: Any,
+        spec: ModelSpec,
+        vocab_size: int,
+        batch_tokens: int,
+        answers: AnswerOptions,
     ) -> None:
+        self.tokenizer, self.vocab_size = tokenizer, vocab_size
         self.spec, self.batch_tokens = spec, batch_tokens
         self.task: Task = (
             QuestionAnswering(tokenizer, spec.max_length, answers)
             if spec.task == "qa"
-            else Classification(tokenizer, spec.labels, spec.max_length)
+            else Classification(tokenizer, spec)
         )
 
     @property
@@ -92,9 +98,22 @@ class Predictor(ABC):
     def routed_by_domain(self) -> bool:
         return self.spec.gate is not None and self.spec.gate.gate == "domain"
 
+    def _check_tokens(self, items: Sequence[Item]) -> None:
+        """Checked on the rows, as some tokenizers have spare tokens that no real text holds."""
+        ids = [window.ids for item in items for window in item.windows]
+        if ids and (highest := int(np.concatenate(ids).max(initial=0))) >= self.vocab_size:
+            words = self.tokenizer.backend_tokenizer
+            raise InputError(
+                f"The tokenizer has {words.get_vocab_size():,} tokens and the model has embeddings "
+                f"for {self.vocab_size:,}, so it cannot read {words.id_to_token(highest)!r}. Save "
+                "the model's own tokenizer with it, or call "
+                "model.resize_token_embeddings(len(tokenizer)) and train the new tokens."
+            )
+
     def encode(self, examples: Sequence[Example], domain: str = "") -> list[Item]:
         """`domain` routes experts, for rows without a `domain` column."""
         items = [item for chunk in chunks(examples) for item in self.task.encode(chunk)]
+        self._check_tokens(items)
         for item in items if self.routed_by_domain else ():
             name = str(item.example.meta.get("domain", domain))
             if name not in self.spec.domains:
@@ -123,6 +142,7 @@ class Predictor(ABC):
 
     def scores(self, items: Sequence[Item], title: str = "Predicting") -> list[list[np.ndarray]]:
         """The network's scores for each window of each item. Equal windows run once."""
+        self._check_tokens(items)
         distinct: dict[tuple[Any, ...], int] = {}
         windows: list[Window] = []
         places = []
@@ -147,6 +167,7 @@ class Predictor(ABC):
         """Predictions in input order, in flat memory."""
         done = truncated = 0
         for chunk in chunks(examples):
+            check_texts(self.spec.texts, chunk, name or "the data")
             items = self.encode(chunk, name)
             title = f"Predicting {name}".strip() + (f" from row {done + 1:,}" if done else "")
             yield from map(self.task.decode, items, self.scores(items, title))

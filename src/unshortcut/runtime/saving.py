@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 import xxhash
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from unshortcut.models.backbone import load_backbone, loading
 from unshortcut.models.saved import BACKBONE_FOLDER, WEIGHTS_FILE, write_spec
+from unshortcut.models.settings import set_output_names
 from unshortcut.runtime.model import Model
 
 
@@ -22,7 +22,9 @@ def trained_tensors(model: Model) -> dict[str, Tensor]:
     }
 
 
-def save_tokenizer(tokenizer: Any, folder: Path) -> None:
+def save_tokenizer(model: Model, folder: Path) -> None:
+    tokenizer = model.tokenizer
+    tokenizer.model_max_length = model.spec.max_length
     # Loading leaves the paths of the source files in the settings that get saved.
     for name in [name for name in tokenizer.init_kwargs if name.endswith(("_file", "_path"))]:
         del tokenizer.init_kwargs[name]
@@ -35,9 +37,6 @@ def save_model(model: Model, folder: Path) -> None:
     if spec.method == "full":
         spec = replace(spec, backbone=None, revision=None, new_head=False)
         backbone = model.network
-        if spec.labels:
-            backbone.config.id2label = dict(enumerate(spec.labels))
-            backbone.config.label2id = {name: index for index, name in enumerate(spec.labels)}
     else:
         save_file(trained_tensors(model), folder / WEIGHTS_FILE)
         if spec.backbone is None:  # Read again: the weights in memory may have been cast.
@@ -45,7 +44,8 @@ def save_model(model: Model, folder: Path) -> None:
             backbone = load_backbone(model.origin, spec.task, classes).network
     if backbone is not None:
         with loading(model.origin.location):
-            save_tokenizer(model.tokenizer, folder / BACKBONE_FOLDER)
+            save_tokenizer(model, folder / BACKBONE_FOLDER)
+        set_output_names(backbone.config, spec.labels)
         backbone.save_pretrained(folder / BACKBONE_FOLDER)
     write_spec(spec, folder)
 

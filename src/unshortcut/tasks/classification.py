@@ -9,6 +9,7 @@ from unshortcut.data.example import DataSet, Example
 from unshortcut.data.labels import MINUS_ONE, LabelScheme
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
+from unshortcut.models.saved import ModelSpec
 from unshortcut.tasks.base import Item, Window, plain_tokenizer
 
 if TYPE_CHECKING:
@@ -18,13 +19,25 @@ if TYPE_CHECKING:
 _CHARACTERS_PER_TOKEN = 32
 
 
+def check_texts(expected: int | None, examples: Sequence[Example], name: str) -> None:
+    """A model that was trained on pairs answers single texts at chance, and the other way round."""
+    if expected and any(len(example.texts) != expected for example in examples):
+        raise InputError(
+            f"The model was trained on pairs, and {name} gives one text. "
+            "Name both columns with --text and --pair."
+            if expected == 2
+            else f"The model was trained on single texts, and {name} gives pairs. "
+            "Leave out --pair, or remove the second text's column."
+        )
+
+
 class Classification:
     batch_size = 32
     adapter_learning_rate = 1e-3
 
-    def __init__(self, tokenizer: Any, labels: Sequence[str], max_length: int) -> None:
-        self.scheme = LabelScheme(labels)
-        self.max_length = max_length
+    def __init__(self, tokenizer: Any, spec: ModelSpec) -> None:
+        self.spec, self.scheme = spec, LabelScheme(spec.labels)
+        self.max_length = max_length = spec.max_length
         self.tokenizer = plain_tokenizer(tokenizer)
         self.tokenizer.enable_truncation(max_length, direction=tokenizer.truncation_side)
         reach = max_length * _CHARACTERS_PER_TOKEN
@@ -33,6 +46,7 @@ class Classification:
     def check(self, data: DataSet) -> None:
         if data.task != "classification":
             raise InputError(f"{data.name} holds QA data, but the model is a classifier.")
+        check_texts(self.spec.texts, data.examples, data.name)
         if data.skipped[MINUS_ONE] and "-1" in self.scheme.names:
             raise InputError(
                 f"-1 is one of the model's classes. To read it so in {data.name}: --label-names=-1=-1"
