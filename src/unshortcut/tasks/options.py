@@ -12,7 +12,7 @@ class AnswerOptions:
     """Return the span of best expected F1 plus exact match, or the most probable one."""
     answers: int = 1
     """How many distinct answers to return."""
-    max_answer_tokens: int = 15
+    max_answer_tokens: int = 100
     """The longest answer."""
     overlap: int = 128
     """Tokens that neighbouring windows share; at most half of a window's context."""

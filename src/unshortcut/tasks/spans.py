@@ -1,5 +1,6 @@
 """Spans of a passage: from start and end logits to ranked answers, and from gold answers to tokens."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,9 @@ from unshortcut.tasks.base import Item
 
 _CANDIDATES = 20
 _INSIDE_A_WORD = 1e3  # A penalty, not a ban: one long word may be all that there is.
+_SHORT_TOKENS = 15
+_ACROSS_SENTENCES = 2.0
+_SENTENCE_END = re.compile(r"""[.!?]["')”]?(?=\s)|[。！？\n]""")
 
 
 def _splits_word(context: str, at: int) -> bool:
@@ -32,6 +36,17 @@ def span_logits(item: Item, scores: Sequence[np.ndarray], longest: int) -> np.nd
     return best
 
 
+def _discount_run_ons(logits: np.ndarray, item: Item) -> None:
+    """A long span across sentences mostly joins one candidate's start to another's end."""
+    if item.offsets is None:
+        return
+    ends = [match.end() for match in _SENTENCE_END.finditer(item.example.context)]
+    sentence = np.searchsorted(ends, item.offsets[:, 0], side="right")
+    left = np.searchsorted(sentence, sentence, side="right") - np.arange(len(sentence))
+    runs_on = np.arange(logits.shape[1]) >= np.maximum(left, _SHORT_TOKENS)[:, None]
+    np.subtract(logits, _ACROSS_SENTENCES, out=logits, where=runs_on)
+
+
 def null_logit(scores: Sequence[np.ndarray]) -> float:
     """No answer is as likely as the window that is surest of having one allows."""
     return min(float(logits[0].sum()) for logits in scores)
@@ -42,13 +57,18 @@ def likely_spans(
 ) -> list[Span]:
     """Distinct answers by probability. Spans with the same words pool their probability."""
     context, offsets = item.example.context, item.offsets
-    flat = span_logits(item, scores, longest).ravel()
-    considered = min(len(flat), 5 * max(count, _CANDIDATES))
+    logits = span_logits(item, scores, longest)
+    _discount_run_ons(logits, item)
+    considered = 5 * max(count, _CANDIDATES)
+    # The best spans open at as many tokens at most, which spares a search of the whole passage.
+    firsts = np.argsort(-logits.max(1))[:considered]
+    flat = logits[firsts].ravel()
+    considered = min(len(flat), considered)
     found: list[tuple[float, int | None, int | None]] = []
     for index in np.argpartition(-flat, considered - 1)[:considered] if considered else ():
         if offsets is None or not np.isfinite(flat[index]):
             continue
-        first, extra = divmod(int(index), longest)
+        first, extra = firsts[index // longest], index % longest
         start, end = int(offsets[first, 0]), int(offsets[first + extra, 1])
         text = context[start:end]
         start, end = start + len(text) - len(text.lstrip()), start + len(text.rstrip())
