@@ -55,7 +55,7 @@ def test_special_question_and_padding_tokens_are_never_the_answer():
 
 def test_three_answers_are_distinct_though_windows_overlap():
     said, item = decoded(
-        "film " * 300 + "oslo " + "film " * 20 + "lima " + "film " * 200 + "cairo",
+        "film " * 300 + "oslo " + "film " * 110 + "lima " + "film " * 200 + "cairo",
         {"oslo": 9, "lima": 8, "cairo": 7},
         answers=3,
     )
@@ -208,3 +208,66 @@ def test_few_shot_qa_adapts_the_top_and_stays_nearer_than_plain_training(reader,
             for old, new in zip(before, model.predict(rows[:8]), strict=True)
         )
     assert 0 < drift["few"] < drift["plain"]
+
+
+def test_a_long_answer_is_found_by_default():
+    answer = "anna lives " + "in oslo " * 25 + "today"
+    assert decoded(f"film {answer} film", {answer: 9})[0].answer == answer
+    assert decoded(f"film {answer} film", {answer: 9}, max_answer_tokens=15)[0].answer != answer
+
+
+@pytest.mark.parametrize(("lead", "runs_on"), [(1, False), (3, True)])
+def test_a_long_span_across_sentences_needs_a_clear_lead(lead, runs_on):
+    long = "anna " + "film " * 20 + ". today"
+    said, _ = decoded(f"{long} . oslo", {long: 9 + lead / 2, "oslo": 9})
+    assert said.answer == (long if runs_on else "oslo")
+
+
+def scored(folder, *rows):
+    """Rows of gold answers and a prediction."""
+    data = [{"question": "?", "context": "x", "answers": golds} for golds, _ in rows]
+    said = tiny.jsonl(folder / "said.jsonl", [{"answer": answer} for _, answer in rows])
+    metrics = unshortcut.evaluate(None, data, predictions=said).overall.metrics
+    return pytest.approx((metrics["f1"], metrics["exact_match"]))
+
+
+@pytest.mark.parametrize(
+    ("gold", "said", "f1"),
+    [
+        ("北京大学", "北京", 2 / 3),
+        ("《红楼梦》", "红楼梦。", 1),
+        ("2024年iPhone", "２０２４ 年", 0.8),
+        ("维生素A", "维生素", 6 / 7),
+        ("東京タワー", "「タワー」", 0.75),
+        ("ภาษาไทย", "ไทย", 0.6),
+        ("ພາສາລາວ", "ລາວ", 0.6),
+        ("ភាសា\u200bខ្មែរ។", "ភាសាខ្មែរ", 1),
+        ("မြန်မာ။", "မြန်", 0.8),
+        ("བོད་ཡིག།", "བོད", 2 / 3),
+        ("서울 대학교", "서울", 2 / 3),
+        ("“Oslo”", "Oslo", 0),
+    ],
+)
+def test_scripts_without_spaces_score_by_characters(gold, said, f1, tmp_path):
+    assert scored(tmp_path, ([gold], said)) == (100 * f1, 100 * (f1 == 1))
+
+
+def test_an_answer_with_no_words_follows_each_official_script(tmp_path):
+    assert scored(tmp_path, (["A"], "")) == (0, 100)
+    assert scored(tmp_path, (["A", "vitamin"], "a")) == (0, 100)
+    assert scored(tmp_path, (["A"], ""), ([], "")) == (100, 100)
+    assert scored(tmp_path, (["A", "vitamin"], "a"), ([], "")) == (50, 50)
+
+
+@pytest.mark.parametrize(
+    ("context", "answers", "starts"),
+    [
+        ("tell us of oslo", (Answer("oslo", 11), Answer("US", None)), {11}),
+        ("北京很大，他住在北京", (Answer("北京", 0),), {0, 8}),
+    ],
+)
+def test_mentions_need_no_spaces_and_leave_out_aliases(context, answers, starts):
+    task = QuestionAnswering(tiny.tokenizer(), 64, AnswerOptions())
+    (item,) = task.encode([Example("", "where", context, answers=answers)])
+    (item,) = task.training_items(item, whole_passage=True)
+    assert {answer.start for answer in item.example.answers} - {None} == starts

@@ -37,12 +37,16 @@ class AnswerScores(Scores):
     def __init__(self, data: DataSet, predictions: Sequence[Prediction]) -> None:
         super().__init__(data, predictions)
         self.predicted = [answer_words(prediction.value) for prediction in predictions]
+        # Only SQuAD 2's script drops gold answers with no words, and gives F1 for an empty answer.
+        is_v2 = any(example.answers == () for example in data.examples)
         self.golds = [
-            [words for a in example.answers or () if (words := answer_words(a.text))] or [()]
+            [w for a in example.answers or () if (w := answer_words(a.text)) or not is_v2] or [()]
             for example in data.examples
         ]
         rows = list(zip(self.predicted, self.golds, strict=True))
-        self.row_scores = np.array([max(word_f1(p, gold) for gold in golds) for p, golds in rows])
+        self.row_scores = np.array(
+            [max(word_f1(p, g) for g in golds) if p or is_v2 else 0.0 for p, golds in rows]
+        )
 
     def _tallies(self) -> csr_array:
         exact = [own in golds for own, golds in zip(self.predicted, self.golds, strict=True)]

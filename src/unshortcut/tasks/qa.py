@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unshortcut.data.example import Answer, DataSet, Example
+from unshortcut.data.answer_text import mentions
+from unshortcut.data.example import DataSet, Example
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.tasks.base import Item, Window, plain_tokenizer
@@ -28,12 +29,10 @@ def _at_every_mention(example: Example) -> Example:
     """Any mention of an answer scores, and an offset is often only that of the first one."""
     if not example.answers:
         return example
-    mentions = [
-        Answer(match[0], match.start())
-        for text in {answer.text for answer in example.answers}
-        for match in re.finditer(rf"(?<!\w){re.escape(text)}(?!\w)", example.context, re.I)
-    ]
-    return replace(example, answers=(*example.answers, *mentions))
+    # An answer with no offset is only an alias, and may mean something else in this context.
+    texts = {answer.text for answer in example.answers if answer.start is not None}
+    others = [found for text in texts for found in mentions(text, example.context, re.IGNORECASE)]
+    return replace(example, answers=(*example.answers, *others))
 
 
 class QuestionAnswering:
