@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import zipfile
+from contextlib import suppress
 
 import datasets
 import pandas
@@ -12,11 +13,14 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from xopen import xopen
 
 from unshortcut import InputError
-from unshortcut.data import files
+from unshortcut.data import unpacking
+from unshortcut.data.labels import classes_of
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.reading import read, read_all
+from unshortcut.data.reading import read, read_all, split_name
+from unshortcut.data.writing import write_examples
 
 ROWS = [
     ("Très bon, vraiment", "pos"),
@@ -246,7 +250,7 @@ def test_bad_input_names_its_cause(content, message, saved):
 
 
 def test_an_archive_that_unpacks_too_far_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(files, "_ALWAYS_ALLOWED_BYTES", 10_000)
+    monkeypatch.setattr(unpacking, "_ALWAYS_ALLOWED_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to over"):
         read(
             saved(
@@ -306,3 +310,134 @@ def test_qa_layouts(layout, saved, caplog):
     (example,) = read(saved(json.dumps(LAYOUTS[layout]), "qa.json")).examples
     assert [(a.text, a.start) for a in example.answers] == [("Oslo", 28)]
     assert ("wrong offset" in caplog.text) == (layout == "wrong offset")
+
+
+@pytest.mark.parametrize("layout", ["file", "hub"])
+def test_mrqa_trains_on_its_spans_and_only_scores_its_aliases(layout, tmp_path):
+    context = "Tell us: the UNITED STATES, or the United States?"
+    detected = {
+        "file": [{"text": "United States", "char_spans": [[13, 25], [35, 47]]}],
+        "hub": {"text": ["United States"], "char_spans": [{"start": [13, 35], "end": [25, 47]}]},
+    }
+    row = QUESTION | {"context": context, "answers": ["US"], "detected_answers": detected[layout]}
+    write_examples(data := read([row]), tmp_path / "built.jsonl")
+    for (example,) in (data.examples, read(tmp_path / "built.jsonl").examples):
+        spans = [(a.text, a.start) for a in example.answers]
+        assert spans == [("UNITED STATES", 13), ("United States", 35), ("US", None)]
+
+
+def two_texts(first, second):
+    return [
+        {first: f"The {n} cats sat down.", second: f"Then all {n} of them slept.", "label": "a"}
+        for n in range(6)
+    ]
+
+
+@pytest.mark.parametrize(
+    "names", [("text", "hypothesis"), ("sentence", "hypothesis"), ("question", "answer")]
+)
+def test_both_texts_are_read_unless_one_is_named(names):
+    data = read(two_texts(*names))
+    assert (data.task, data.fields) == ("classification", names)
+    assert read(two_texts(*names), ReadOptions(text=names[0])).fields == names[:1]
+
+
+@pytest.mark.parametrize("second", ["text2", "Response", "followup"])
+def test_a_second_text_is_never_dropped_unasked(second, tmp_path):
+    rows = two_texts("text", second)
+    with pytest.raises(InputError, match=f"--pair '{second}'"):
+        read(rows)
+    for options in (ReadOptions(text="text"), ReadOptions(pair=second)):
+        write_examples(data := read(rows, options), tmp_path / "built.jsonl")
+        assert read(tmp_path / "built.jsonl").fields == data.fields
+
+
+def test_columns_about_a_row_are_no_second_text():
+    about = {"title": "A tale of six cats", "url": "http://a.example/b", "context": "news"}
+    assert read([row | about for row in two_texts("text", "notes")]).fields == ("text",)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "is_refused"),
+    [((400, 500, 100), True), ((40, 50, 10), True), ((9, 9, 9, 10), True),
+     ((400, 500, 9), False), ((300, 300, 300, 18), False)],
+)  # fmt: skip
+def test_minus_one_is_skipped_only_where_it_is_rare(sizes, is_refused):
+    names = [*range(len(sizes) - 1), -1]
+    rows = [{"text": "t", "label": y} for y, n in zip(names, sizes, strict=True) for _ in range(n)]
+    if is_refused:
+        with pytest.raises(InputError, match="may be a class"):
+            read(rows)
+    else:
+        assert read(rows).skipped.total() == sizes[-1]
+    assert len(read(rows, ReadOptions(label_names="-1=-1"))) == sum(sizes)
+
+
+@pytest.mark.parametrize("scores", ["0 0.2 0.4 1.6 3.8 5", "0.137 0.9", "0,1 0,2 0,3 0,4 0,7 1"])
+def test_continuous_scores_are_not_classes(scores):
+    with pytest.raises(InputError, match="continuous scores"):
+        classes_of(scores.split())
+
+
+@pytest.mark.parametrize("names", ["1 2 3 4 5", "0.5 1 1.5 2 2.5 3 3.5 4 4.5 5", "1.1 1.2 2.1"])
+def test_ratings_and_codes_are_classes(names):
+    assert set(classes_of(names.split())) == set(names.split())
+
+
+def test_a_lone_column_keeps_a_row_that_equals_its_header(saved):
+    data = read(saved("text\nfirst\ntext\nlast\n"), labelled=False)
+    assert [example.text for example in data.examples] == ["first", "text", "last"]
+    assert contents(read(saved(table() + table()))) == ROWS * 2
+
+
+def test_a_hub_split_may_be_sliced(tmp_path):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set" / "train.parquet").write_bytes(parquet())
+    for config in ("", ":default"):
+        assert contents(read(f"hf:{tmp_path / 'set'}{config}:train[1:3]")) == ROWS[1:3]
+    assert split_name("hf:a/b:train[:10]") == ("b_train[:10]", "hf:a/b:train[:10]")
+
+
+@pytest.mark.parametrize("suffix", ["gz", "xz", "bz2", "zst"])
+def test_compression_is_told_by_content_and_damage_is_an_input_error(suffix, saved):
+    path = saved(LINES, f"rows.jsonl.{suffix}")
+    assert contents(read(path)) == ROWS
+    with xopen(path, "wt", threads=0) as file:
+        file.write(LINES)
+    whole = path.read_bytes()
+    assert contents(read(saved(whole, "misnamed.gz"))) == ROWS
+    for at in range(1, len(whole)):
+        with pytest.raises(InputError):
+            read(saved(whole[:at], path.name))
+        with suppress(InputError):  # No checksum covers some bytes, such as gzip's date.
+            flipped = whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]
+            assert contents(read(saved(flipped, path.name))) == ROWS or suffix == "zst"
+
+
+@pytest.mark.parametrize("plain_rows", [0, 300])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("mac_roman", "La crème brûlée était déjà froide, quel désastre"),
+        ("cp850", "Die Tür schließt nicht, völlig überteuert und häßlich"),
+        ("cp1257", "Užsakymas vėluoja, prašau grąžinti pinigus, ačiū"),
+        ("koi8_r", "Посылка пришла вовремя, спасибо продавцу"),
+        ("iso8859_2", "Zamówiłem książkę, wciąż jej nie dostałem, proszę sprawdzić"),
+        ("euc_jp", "注文した商品がまだ届いていません"),
+    ],
+)
+def test_a_legacy_encoding_is_read_right_or_refused(encoding, text, plain_rows, saved):
+    path = saved(
+        table([("a plain row of words", "a")] * plain_rows + [(text, "b")]).encode(encoding)
+    )
+    try:
+        assert read(path).examples[-1].text == text
+    except InputError as error:
+        assert "--encoding" in str(error)
+    assert read(path, ReadOptions(encoding=encoding)).examples[-1].text == text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("text", ["it’s fine", "costs £5", "a naïve plot", "20°C…", "Søren’s"])
+def test_excels_files_need_no_flag_for_a_few_accents(encoding, text, saved):
+    assert contents(read(saved(table([(text, "a")]).encode(encoding)))) == [(text, "a")]

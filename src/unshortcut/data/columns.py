@@ -1,9 +1,12 @@
 """Which column is which."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median_low
+from typing import Any
 
+from unshortcut.data.answer_text import UNSPACED
 from unshortcut.data.example import TaskName
 from unshortcut.data.options import ReadOptions
 from unshortcut.errors import InputError
@@ -22,8 +25,16 @@ _SURE_LABELS = ["goldlabel", "label", "labels"]
 _LIKELY_LABELS = [
     "isduplicate", "sentiment", "class", "category", "target", "quality", "intent", "topic",
 ]  # fmt: skip
-_ANSWERS = ["answers", "answer", "answertext"]
+_ANSWERS = ["answers", "answer", "answertext", "answerstext"]
 _IDS = ["id", "qid", "idx", "uid"]
+_SECOND_TEXT = re.compile(
+    r"(hypothesis|premise|claim|evidence|answer|response|reply|passage|paragraph|context|question"
+    r"|query|prompt|headline|paraphrase)s?(text)?|(text|sentence|sent|question)(\d|[ab]|pair)"
+)
+_ABOUT_THE_ROW = re.compile(
+    r"title|^notes?$|comments|explanation|rationale|reason|label|author|user|name|source|date|time"
+    r"|location|address|categor|tags|keywords|template|parse|clean|processed|token"
+)
 
 
 def column_key(name: object) -> str:
@@ -49,6 +60,7 @@ def count_known(cells: Iterable[object], options: ReadOptions) -> int:
     named = [options.text, options.pair, options.label, options.answer]
     known = {*_TEXTS, *_SURE_LABELS, *_LIKELY_LABELS, *_ANSWERS, *_IDS, "predicted"}
     known |= {name for pair in _PAIRS for name in pair} | {column_key(n) for n in named if n}
+    known |= {column_key(n.partition(".")[0]) for n in named if n}
     return len(known & {column_key(cell) for cell in cells})
 
 
@@ -61,7 +73,32 @@ def find_column(names: Sequence[str], wanted: str, where: str) -> str:
     return matches[0]
 
 
-def find_columns(names: Sequence[str], options: ReadOptions, where: str, labelled: bool) -> Columns:
+def _words(cell: object) -> float:
+    if not isinstance(cell, str) or cell.startswith(("[", "{")):
+        return 0
+    spaced, characters = UNSPACED.subn(" ", cell[:200])
+    return sum(word[0].isalpha() for word in spaced.split()) + characters / 2
+
+
+def _is_a_text(name: str, rows: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether a column holds input for a model: by its name, or as varied running text."""
+    key, cells = column_key(name), [row.get(name) for row in rows[:100]]
+    if _SECOND_TEXT.fullmatch(key):
+        return max(map(_words, cells)) >= 2
+    if _ABOUT_THE_ROW.search(key):
+        return False
+    return median_low(map(_words, cells)) >= 4 and len(set(map(str, cells))) > len(cells) / 10
+
+
+def names_in(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def find_columns(
+    rows: Sequence[Mapping[str, Any]], options: ReadOptions, where: str, labelled: bool
+) -> Columns:
+    """Choose from a source's first rows. No second text is left out unless --text says so."""
+    names = names_in(rows)
     keys = {column_key(name) for name in names}
 
     def choose(option: str, sure: Sequence[str], likely: Sequence[str] = ()) -> str | None:
@@ -73,17 +110,27 @@ def find_columns(names: Sequence[str], options: ReadOptions, where: str, labelle
             raise InputError(f"{where}: any of {matches} could be the {option}. Pass --{option}.")
         return matches[0] if matches else None
 
-    pairs = [pair for pair in _PAIRS if keys.issuperset(pair)][:1]
-    text = choose("text", [first for first, _ in pairs] or ["text"], _TEXTS)
-    if text is None:
-        raise InputError(
-            f"{where}: no text column among {list(names)}. Expected text, premise and hypothesis, "
-            "sentence1 and sentence2, or question and context; name others with --text and --pair."
-        )
-    pair = choose("pair", [second for first, second in pairs if first == column_key(text)])
     label = choose("label", _SURE_LABELS, _LIKELY_LABELS)
     answer = choose("answer", _ANSWERS)
     has_class = label is not None and (column_key(label) in _SURE_LABELS or bool(options.label))
+    known = list(_PAIRS)
+    if not options.text:
+        known += [(first, "hypothesis") for first in (*_TEXTS, "context", "passage")]
+        if has_class and answer != label and "text" not in keys:
+            known.append(("question", "answer"))
+        elif answer and not has_class:
+            known.append(("question", "text"))  # As Label Studio calls the context.
+    pairs = [pair for pair in known if keys.issuperset(pair)][:1]
+    text = choose("text", [first for first, _ in pairs] or ["text"], _TEXTS)
+    if text is None and isinstance(rows[0].get("data"), str):  # As older doccano calls it.
+        text = "data"
+    if text is None:
+        raise InputError(
+            f"{where}: no text column among {list(names)}. Expected text, premise and hypothesis, "
+            "sentence1 and sentence2, or question and context; name others with --text and --pair, "
+            "and nested ones with dots."
+        )
+    pair = choose("pair", [second for first, second in pairs if first == column_key(text)])
     asks = pair is not None and column_key(text) == "question"
     is_qa = bool(options.answer) or (
         not has_class and pair is not None and (answer is not None or (asks and label is None))
@@ -91,6 +138,13 @@ def find_columns(names: Sequence[str], options: ReadOptions, where: str, labelle
     if is_qa and pair is None:
         raise InputError(f"{where}: no context column among {list(names)}. Pass --pair.")
     identifier = next((name for key in _IDS for name in names if column_key(name) == key), None)
+    if pair is None and not options.text:
+        for name in names:
+            if name not in (text, label, identifier) and _is_a_text(name, rows):
+                raise InputError(
+                    f"{where}: {name!r} looks like a second text beside {text!r}. To read both, pass "
+                    f"--text {text!r} --pair {name!r}, in the model's order; to read one, --text {text!r}."
+                )
     if is_qa:
         return Columns(text, pair, None, answer, identifier, "qa")
     return Columns(text, pair, label, None, identifier, "classification")

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from unicodedata import normalize
 
+from unshortcut.data.cells import parse_cell
 from unshortcut.errors import InputError
 
 UNLABELLED = "-"
 MINUS_ONE = "the label -1 (if it is a class: --label-names=-1=-1)"
+_JOINING_HASH = re.compile(r"(?<=\S)#(?=\w)")  # As doccano joins labels; not C# or #news.
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _SYNONYMS = {
     "entail": "entailment", "entails": "entailment", "entailed": "entailment",
     "contradicts": "contradiction", "contradictory": "contradiction",
@@ -28,6 +31,21 @@ def clean_label(value: object) -> str:
         )
         or UNLABELLED
     )
+
+
+def labels_in(cell: object) -> list[str]:
+    """The labels of one row: a plain one, a list, a dict of flags, or several joined by #."""
+    value = parse_cell(cell)
+    if isinstance(value, dict) and "choices" in value:  # Label Studio's flat exports
+        value = value["choices"]
+    elif isinstance(value, dict) and all(flag in (0, 1) for flag in value.values()):
+        value = [name for name, flag in value.items() if flag] if len(value) > 1 else value
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, list | dict) for item in items):
+        raise ValueError(f"{cell!r:.40} is not a class; name a field in it, as in --label a.b")
+    if isinstance(value, str):
+        items = _JOINING_HASH.split(value)
+    return [label for label in map(clean_label, items) if label != UNLABELLED]
 
 
 @lru_cache(maxsize=4096)
@@ -52,26 +70,52 @@ def parse_label_names(names: str | None) -> dict[str, str]:
     }
 
 
+def _may_be_a_class(counts: Counter[str], others: set[str]) -> bool:
+    """Whether -1 is too common to be a mark of unlabelled rows, which SNLI puts on under 2%."""
+    if not others or not all(map(str.isdigit, others)):
+        return False
+    rows, sizes = counts["-1"], [counts[label] for label in others]
+    if others <= {"0", "1"}:  # -1, 0 and 1 are a usual scale, so fewer rows raise the doubt.
+        return rows >= 5 and rows > min(0.03 * sum(sizes), min(sizes) / 2)
+    return rows >= 10 and rows > 0.05 * sum(sizes)
+
+
 def final_names(counts: Counter[str], renames: dict[str, str], where: str) -> dict[str, str]:
     """Map each label as written to its name in the set, or to `UNLABELLED`."""
     named = {label: renames.get(label_key(label), label) for label, _ in counts.most_common()}
     others = set(counts) - {"-1", UNLABELLED}
     on_a_scale = others == {"1"} or any(re.fullmatch(r"-\d+", label) for label in others)
     if "-1" in counts and "-1" not in renames and not on_a_scale:
-        if others == {"0", "1"} and counts["-1"] >= max(20, min(counts["0"], counts["1"]) / 2):
+        if _may_be_a_class(counts, others):
             raise InputError(
-                f"{where}: -1 labels {counts['-1']} rows beside 0 and 1, so it may be a class or "
-                "mark unlabelled rows. Pass --label-names=-1=negative,0=neutral,1=positive "
-                "(or your names), or --label-names=-1=- to skip them."
+                f"{where}: -1 labels {counts['-1']:,} of {counts.total():,} rows, so it may be a class "
+                "or mark unlabelled rows. Pass --label-names=-1=-1 to keep it (or name the classes: "
+                "--label-names=-1=negative,0=neutral,1=positive), or --label-names=-1=- to skip them."
             )
         named["-1"] = UNLABELLED
     spelling: dict[str, str] = {}  # The commonest spelling of a label stands for all.
     return {label: spelling.setdefault(label_key(name), name) for label, name in named.items()}
 
 
+def _are_scores(labels: Collection[str]) -> bool:
+    """Whole numbers, a rating in half steps and a handful of codes such as 1.2 are classes."""
+    numbers = [float(y.replace(",", ".")) for y in labels if _NUMBER.fullmatch(y)]
+    if len(numbers) <= len(labels) / 2 or all(number.is_integer() for number in numbers):
+        return False
+    if all((2 * number).is_integer() for number in numbers):
+        return len(numbers) > 21  # From 0 to 10.
+    return len(numbers) > 5 or any(round(number, 2) != number for number in numbers)
+
+
 def classes_of(labels: Iterable[str]) -> list[str]:
     """The outputs that a new head needs for these labels."""
     by_key = {label_key(label): label for label in labels}
+    if _are_scores(by_key.values()):
+        raise InputError(
+            f"The labels are continuous scores, not classes: {len(by_key):,} values such as "
+            f"{list(by_key.values())[:3]}. Bin them into classes, pass another --label, "
+            "or if each is a class, name them with --label-names."
+        )
     if {"entailment", "neutral", "contradiction"} <= by_key.keys():
         by_key = {key: label for key, label in by_key.items() if not key.startswith("non_")}
     return sorted(by_key.values(), key=lambda name: (name.isdigit() and len(name), name))

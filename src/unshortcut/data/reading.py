@@ -6,19 +6,24 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from unshortcut.data.answers import flatten, read_answers
-from unshortcut.data.columns import Columns, find_columns
+from unshortcut.data.cells import with_nested
+from unshortcut.data.columns import Columns, find_columns, names_in
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.files import file_records, hub_records, memory_records
+from unshortcut.data.files import file_records, hub_parts, hub_records, memory_records
+from unshortcut.data.labelling_tools import SKIPPED, plain_records
 from unshortcut.data.labels import (
     MINUS_ONE,
     UNLABELLED,
     clean_label,
     final_names,
+    label_key,
+    labels_in,
     parse_label_names,
 )
 from unshortcut.data.options import ReadOptions
@@ -42,7 +47,7 @@ def split_name(spec: str | os.PathLike[str]) -> tuple[str, str]:
     if sign and name and "/" not in name and not Path(location).exists():
         return name, rest
     if location.startswith("hf:"):
-        return "_".join(location.split("/")[-1].removeprefix("hf:").split(":")), location
+        return "_".join(hub_parts(location)).split("/")[-1], location
     return _EXTENSIONS.sub("", Path(location).name) or Path(location).name, location
 
 
@@ -60,6 +65,18 @@ def _text(value: Any) -> str:
     return text
 
 
+def _as_built(rows: list[dict[str, Any]], options: ReadOptions) -> ReadOptions:
+    """`build` writes the id, the texts that it read, then the answers or label under that name."""
+    every, names = names_in(rows), list(rows[0])
+    answer = "answers" if "answers" in every else None
+    label = "label" if "label" in every and not answer else None
+    gold = answer or "label"
+    texts = names[1 : names.index(gold)] if gold in names else []
+    if names[0] == "id" and len(texts) in (1, 2) and not (options.text or options.pair):
+        options = replace(options, text=texts[0], pair=texts[1] if texts[1:] else None)
+    return replace(options, label=label, answer=answer)
+
+
 class RowStream:
     """Every row of a source in order, labelled or not, without holding them in memory."""
 
@@ -74,14 +91,21 @@ class RowStream:
         top = list(islice(records, 1000))
         if not top:
             raise InputError(f"{self.where} has no rows.")
-        self.names = list(dict.fromkeys(name for _, record in top for name in record))
-        self.built_with = top[0][1].get(BUILT_WITH)
-        if self.built_with is not None:  # `build` has given these their usual names.
-            answer = "answers" if "answers" in self.names else None
-            label = "label" if "label" in self.names and not answer else None
-            options = replace(options, label=label, answer=answer)
-        self.columns: Columns = find_columns(self.names, options, self.where, labelled)
+        rows = [record for _, record in top]
+        self.built_with = rows[0].get(BUILT_WITH)
+        if self.built_with is not None:
+            options = _as_built(rows, options)
+        records = with_nested(chain(top, records), options)
+        records = plain_records(records, rows, options, self.where, labelled)
+        top = list(islice(records, 1000))
+        rows = [record for _, record in top]
+        self.names = names_in(rows)
+        self.columns: Columns = find_columns(rows, options, self.where, labelled)
         self.notes: Counter[str] = Counter()
+        self.several_labels: list[str] = []
+        """Those of the first row so far that has more than one."""
+        self._renames = parse_label_names(options.label_names)
+        self._known_label = lru_cache(maxsize=4096, typed=True)(self._label)
         self._records = chain(top, records)
 
     def __iter__(self) -> Iterator[Example]:
@@ -101,6 +125,16 @@ class RowStream:
                 reason = f"an answer lacks {error}" if isinstance(error, KeyError) else error
                 raise InputError(f"{self.where}, row {number}: {reason}.") from error
 
+    def _label(self, cell: Any) -> str:
+        # A label that the user has named is one class, whatever it looks like.
+        whole = clean_label(cell)
+        if self.built_with is not None or label_key(whole) in self._renames:
+            return whole
+        labels = labels_in(cell)
+        if len(labels) > 1 and not self.several_labels:
+            self.several_labels = labels
+        return labels[0] if len(labels) == 1 else UNLABELLED
+
     def _example(self, index: int, record: dict[str, Any], used: set[str | None]) -> Example:
         columns = self.columns
         if missing := [name for name in columns.fields if name not in record]:
@@ -111,14 +145,15 @@ class RowStream:
         pair = None if columns.pair is None else _text(record[columns.pair])
         label = answers = None
         if columns.task == "qa":
-            if columns.answer:
-                answers = read_answers(record, columns.answer, pair or "", self.notes)
+            if columns.answer and (SKIPPED not in record or record.get(columns.answer)):
+                checked = self.built_with is not None
+                answers = read_answers(record, columns.answer, pair or "", self.notes, checked)
         else:
             text, pair = text.strip(), pair and pair.strip()
             value = record.get(columns.label) if columns.label else None
-            if isinstance(value, list | dict):
-                raise ValueError(f"the label is {value!r:.40}; multi-label data is not supported")
-            label = clean_label(value)
+            label = (
+                self._known_label(value) if isinstance(value, (str, int)) else self._label(value)
+            )
         identifier = _text(record.get(columns.id)).strip() if columns.id else ""
         meta = {name: value for name, value in record.items() if name not in used}
         return Example(identifier or str(index), text, pair, label, answers, meta)
@@ -135,6 +170,11 @@ def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = T
         wanted = "answer" if columns.task == "qa" else "label"
         raise InputError(f"{where}: no {wanted} column among {stream.names}. Pass --{wanted}.")
     rows = list(stream)
+    if several := stream.several_labels:
+        raise InputError(
+            f"{where}: a row has the labels {several}, and multi-label data is not supported. "
+            "Give each row one label, or if a # is part of one, rename it with --label-names."
+        )
     counts = Counter(row.label for row in rows if row.label is not None)
     renames = parse_label_names(options.label_names)
     if stream.built_with is not None:  # Its labels are all real, and are never renamed twice.
@@ -144,7 +184,7 @@ def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = T
     for row in rows:
         label = None if row.label is None or names[row.label] == UNLABELLED else names[row.label]
         if labelled and label is None and row.answers is None:
-            skipped[MINUS_ONE if row.label == "-1" else "no label"] += 1
+            skipped[MINUS_ONE if row.label == "-1" else row.meta.get(SKIPPED, "no label")] += 1
         elif not any(map(str.strip, row.texts)):
             skipped["no text"] += 1
         else:

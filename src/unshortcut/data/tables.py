@@ -45,8 +45,10 @@ def _records(
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{where} has two columns named {twice[0]!r}. Rename one.")
     width = max((i + 1 for i, name in enumerate(names) if name), default=0)
+    has_several = sum(map(bool, names)) > 1
     for number, cells in rows:
-        if all(map(_is_blank, cells)) or cells == header:
+        # Joined files repeat their header, but a lone word may well be a text.
+        if all(map(_is_blank, cells)) or (cells == header and has_several):
             continue
         if len(cells) < width or not all(map(_is_blank, cells[len(names) :])):
             raise InputError(
