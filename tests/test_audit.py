@@ -61,7 +61,7 @@ def test_the_usual_shortcuts_of_pairs_are_found_strongest_first(cli, tmp_path):
 
 def test_words_of_unspaced_scripts_are_found():
     rows = [
-        {"text": f"这部电影{'很好' if n % 2 else '很差'}看", "label": str(n % 2)}
+        {"text": f"这部电影{'很好' if n % 2 else '很差'}看{n}", "label": str(n % 2)}
         for n in range(100)
     ]
     assert {(f.feature, f.label) for f in unshortcut.audit(rows).findings} == {
@@ -95,7 +95,7 @@ def test_a_model_that_leans_on_a_cue_is_caught(leaning, sentiment):
         assert "walnut" in [finding.feature for finding in result.findings[:3]]
         return next(probe for probe in result.probes if "walnut" in probe.name)
 
-    assert cue_failures(leaning).failures.low > 40 > cue_failures(sentiment).failures.high
+    assert cue_failures(leaning).failures.low > 50 > cue_failures(sentiment).failures.high
     assert cue_failures(leaning).examples
 
 
@@ -127,7 +127,9 @@ def test_a_users_own_shortcut():
             loud = np.array([row.text.isupper() for row in corpus.data.examples])
             return strongest_tie(corpus, loud, "in capitals", kind=self.name, feature="capitals")
 
-    rows = [{"text": "HELP" if n % 2 else "help", "label": "ab"[n % 2]} for n in range(60)]
+    rows = [
+        {"text": f"HELP {n}" if n % 2 else f"help {n}", "label": "ab"[n % 2]} for n in range(60)
+    ]
     assert [(f.kind, f.label) for f in unshortcut.audit(rows, shortcuts=[Shouting()]).findings] == [
         ("shouting", "b")
     ]

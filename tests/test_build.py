@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -62,10 +63,15 @@ def questions(draw):
 @given(row=questions(), rate=st.sampled_from([0.05, 0.5, 1.0]), seed=st.integers(0, 9))
 def test_no_edit_breaks_a_span(name, row, rate, seed):
     context = Context(read(tiny.questions(8)), [], seed=seed, rate=rate)
-    for made in GENERATORS[name].make(row, context):
-        assert made.context != row.context
+    plain = read(tiny.questions(1, seed=5)).examples[0]
+    plain = replace(plain, text="Which film did Anna see in 1990?")
+    make = GENERATORS[name].make
+    sure = [(plain, made) for _ in range(5) for made in make(plain, context)]
+    assert sure  # An odd row may allow no edit, but a plain one does.
+    for source, made in [*sure, *((row, made) for made in make(row, context))]:
+        assert made.context != source.context
         assert [made.context[a.start : a.start + len(a.text)] for a in made.answers] == [
-            a.text for a in row.answers
+            a.text for a in source.answers
         ]
 
 

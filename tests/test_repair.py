@@ -189,7 +189,7 @@ def test_a_gain_that_costs_too_much_is_given_up(sentiment, tmp_path):
         dev=tiny.reviews(300, seed=3),
         **FAST,
     )
-    assert result.tried[0].gain > 20 and result.tried[0].excess > 0
+    assert result.tried[0].gain > 20 and result.tried[0].loss > 20
     assert accuracy(tmp_path / "out", tiny.reviews(300, seed=9)) > 85
 
 

@@ -22,7 +22,7 @@ from unshortcut.data.unpacking import (
     lines,
     unpacked,
 )
-from unshortcut.errors import InputError
+from unshortcut.errors import InputError, import_extra
 from unshortcut.progress import log
 
 _BLOCK_BYTES = 2**18
@@ -171,7 +171,7 @@ def hub_records(spec: str) -> Iterator[Record]:
     parts = hub_parts(spec)
     if len(parts) < 2:
         raise InputError(f"{spec} names no split. Write hf:ID[:CONFIG]:SPLIT.")
-    from datasets import load_dataset
+    load_dataset = import_extra("datasets", "hub").load_dataset
 
     name, _, revision = parts[0].partition("@")
     try:

@@ -198,7 +198,9 @@ def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = T
         log.warning(f"{stream.name}: {count:,} {note}.")
     if not examples or (labelled and columns.task == "qa" and not any(e.answers for e in examples)):
         raise InputError(f"{where} has no row with both a text and a label or answer.")
-    return DataSet(stream.name, columns.task, examples, columns.fields, skipped)
+    return DataSet(
+        stream.name, columns.task, examples, columns.fields, skipped, columns.label or "label"
+    )
 
 
 def _is_row(item: Any) -> bool:

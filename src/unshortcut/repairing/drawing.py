@@ -12,7 +12,7 @@ from unshortcut.runtime.model import Model
 from unshortcut.runtime.predictor import Predictor
 from unshortcut.shortcuts.base import Supply
 
-_MOST_PASSES = 3
+_MOST_PASSES, _MOST_PASSES_WITH_CUES = 3, 12  # Each pass tosses a cue anew, so more are of use.
 _ANCHOR_SHARE, _OWN_SET_SHARE, _DOMAIN_SHARE, _REBALANCED_SHARE = 30, 25, 20, 150
 _ROWS_AT_ONCE = 32
 
@@ -68,11 +68,14 @@ def draw_rows(
     parts = plan.parts
     drawn: dict[str, list[Example]] = {}
     left: dict[str, float] = {}
-    for turn in range(_MOST_PASSES):
+    passes = _MOST_PASSES_WITH_CUES if plan.cues else _MOST_PASSES
+    for turn in range(passes):
+        if turn and max(left.values()) <= 0:
+            break
         supplies = _supplies(plan, own_sets, turn)
         if not turn:
             # With few ordinary rows the budget shrinks, or generated ones would swamp them.
-            ordinary = _MOST_PASSES * len(parts.train) * parts.row_tokens / supplies[0].share
+            ordinary = passes * len(parts.train) * parts.row_tokens / supplies[0].share
             each = min(parts.budget / sum(supply.share for supply in supplies), ordinary)
             left = {supply.name: each * supply.share for supply in supplies}
         for supply in supplies:

@@ -12,7 +12,7 @@ from unshortcut.report.page import write_page
 from unshortcut.report.text import markdown
 from unshortcut.runtime.options import RunOptions
 from unshortcut.shortcuts.options import BuildOptions
-from unshortcut.storage import locked, replacing, write_json
+from unshortcut.storage import listing, locked, replacing, write_json
 from unshortcut.studies.curves import dev_curve, loss_curve
 from unshortcut.studies.draws import Draws, draws_of, estimates_of
 from unshortcut.studies.recipe import Recipe, check_names, read_recipe
@@ -99,7 +99,7 @@ def study(
     result = Study(plan.title, plan.baseline, [Row(name, plan.seeds_of(name)) for name in names])
     if dry_run:
         return result
-    if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
+    if out.exists() and not (out / _MARKER).exists() and (out.is_file() or listing(out)):
         raise InputError(f"{out} exists and holds something else. Choose another --out.")
     with locked(out / _MARKER, out):
         stages = Stages(plan, Path(data_dir), out / _STAGES)

@@ -14,8 +14,8 @@ from unshortcut.runtime.model import Model
 
 _ROWS = 200
 _SURE = 0.9
-# Percentages of rows on which the model is sure and wrong. Between them a set may be of either kind.
-_ORDINARY, _ADVERSARIAL = 5.0, 10.0
+_SURE_AND_WRONG = 10.0
+"""A percentage of rows. Ordinary sets lie far below it, and adversarial ones far above."""
 # These kinds of `build` edit every row alike and keep its label, so their rows stay ordinary.
 _AUGMENTATIONS = frozenset(
     """synonym insert word-swap delete masked-lm paraphrase typo clause cue""".split()
@@ -40,9 +40,9 @@ def check_ordinary(model: Model, sets: Sequence[DataSet]) -> None:
         sure = np.array([(prediction.score or 0) >= _SURE for prediction in said])
         right = row_scores(rows, said)
         errors = share_of(int((sure & (right == 0)).sum()), len(rows))
-        if errors.value < _ORDINARY and fmean(right) > 0.75:
+        if errors.value < _SURE_AND_WRONG and fmean(right) > 0.75:
             return
-        if errors.low > _ADVERSARIAL:
+        if errors.low > _SURE_AND_WRONG:
             reasons.append(f"the model is sure and wrong on {errors.value:.0f}% of {data.name}")
     if reasons:
         raise InputError(

@@ -75,6 +75,8 @@ def start_model(
     spec = model.spec
     if task == "qa" and (spec.new_head or any(e.answers == () for d in sets for e in d.examples)):
         spec.no_answer = any(e.answers == () for data in sets for e in data.examples)
+    if task != "qa":
+        spec.texts = len(sets[0].fields)
     if goes_on and mixture not in (MixtureConfig(), MixtureConfig(layers="all")):
         raise InputError(f"{name} already has its mixture, which only --add-experts changes.")
     if spec.strength == 0:  # A repair that gained nothing: start again from the backbone's answers.

@@ -100,14 +100,14 @@ def _hard_by_transformer(corpus: Corpus, options: BuildOptions) -> np.ndarray:
 def _filtered(kind: str, context: Context, options: BuildOptions) -> list[Example]:
     if context.relation == "qa" or (kind == "hard" and context.relation == "single"):
         raise InputError(f"{kind} is for classification{' of pairs' * (kind == 'hard')}.")
-    corpus = Corpus(context.data)
+    corpus = Corpus(context.data.distinct())
     rows = (
         _hard_by_transformer(corpus, options)
         if kind == "hard" and options.model
         else FILTERS[kind](corpus, options.seed)
     )
     return [
-        context.data.examples[i].derive(kind)
+        corpus.data.examples[i].derive(kind)
         for i in rows[: options.rows if kind == "lls" and not options.balanced else None]
     ]
 
