@@ -6,10 +6,10 @@ Usage: python benchmarks/generators.py DATA TEACHER [ROWS]
 import sys
 
 import unshortcut
-from unshortcut.augment.teacher import confirmed
 from unshortcut.data.reading import read
 from unshortcut.data.splitting import sample
 from unshortcut.evaluation.intervals import share_of
+from unshortcut.generators.teacher import confirmed
 from unshortcut.report.sections import figure
 
 KINDS = """sample grammar argument-swap passive embedding modifier coordination fronting scramble

@@ -8,16 +8,16 @@ from typing import Any
 from turns import Curve, Job, serve
 
 import unshortcut
+from unshortcut.backends.options import RunOptions
 from unshortcut.data.example import DataSet, Example
 from unshortcut.evaluation.results import row_scores
 from unshortcut.models.config import GateConfig, MixtureConfig
 from unshortcut.options import split_options
-from unshortcut.runtime.options import RunOptions
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import fit
 from unshortcut.training.lower_layers import lower_layers_kept
+from unshortcut.training.prepare import prepare_model
 from unshortcut.training.settings import TrainSettings
-from unshortcut.training.starting import start_model
 from unshortcut.training.targets import encode_set
 
 
@@ -38,7 +38,7 @@ def predicting(model: str, **options: Any) -> Job:
 def training(model: str, labels: list[str], **options: Any) -> Job:
     """`train` without its loading and saving, which the peers are spared too."""
     settings, mixture = split_options({"epochs": 1} | options, TrainSettings, MixtureConfig)
-    student = start_model(
+    student = prepare_model(
         model,
         [as_data([{"texts": [""], "label": label} for label in labels])],
         settings,

@@ -11,12 +11,12 @@ import tiny
 import torch
 
 import unshortcut
+from unshortcut.commands import train as training
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
-from unshortcut.models.backbone import Origin, load_backbone
+from unshortcut.models.checkpoint import Origin, load_backbone
 from unshortcut.models.first_token import skip_unread_tokens
 from unshortcut.training import lower_layers
-from unshortcut.training.starting import start_model
-from unshortcut.workflows import train as training
+from unshortcut.training.prepare import prepare_model
 
 ROWS = [
     *tiny.reviews(12, seed=5),
@@ -150,12 +150,12 @@ def test_kept_lower_layers_run_once_and_change_no_result(name, trained, tmp_path
     rows_run = []
 
     def counting(*arguments, **options):
-        model = start_model(*arguments, **options)
+        model = prepare_model(*arguments, **options)
         site = layers_of(model.network)[0].get_submodule(ARCHITECTURES[name].feed_forward_in)
         site.register_forward_pre_hook(lambda _, inputs: rows_run.append(len(inputs[0])))
         return model
 
-    monkeypatch.setattr(training, "start_model", counting)
+    monkeypatch.setattr(training, "prepare_model", counting)
     options = {"layers": "top:1", "epochs": 3, "batch_size": 4, "learning_rate": 1e-2}
     kept = unshortcut.train(trained[name][0], ROWS, tmp_path / "kept", **options)
     assert sum(rows_run) == len(ROWS)

@@ -10,8 +10,8 @@ import unshortcut
 from unshortcut.data.reading import read
 from unshortcut.shortcuts.base import Shortcut
 from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.correlations import strongest_correlation
 from unshortcut.shortcuts.linear import folds_of
-from unshortcut.shortcuts.ties import strongest_tie
 
 
 def noise(count, shares, seed):
@@ -125,7 +125,9 @@ def test_a_users_own_shortcut():
 
         def measure(self, corpus):
             loud = np.array([row.text.isupper() for row in corpus.data.examples])
-            return strongest_tie(corpus, loud, "in capitals", kind=self.name, feature="capitals")
+            return strongest_correlation(
+                corpus, loud, "in capitals", kind=self.name, feature="capitals"
+            )
 
     rows = [
         {"text": f"HELP {n}" if n % 2 else f"help {n}", "label": "ab"[n % 2]} for n in range(60)

@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 
 import unshortcut
 from unshortcut import InputError
-from unshortcut.augment import eda, lexicon
-from unshortcut.augment.context import Context
-from unshortcut.augment.cues import Cue
-from unshortcut.augment.generators import GENERATORS, generated
-from unshortcut.augment.synonyms import synonyms
-from unshortcut.augment.words import plain_words
 from unshortcut.data.example import Answer, DataSet, Example
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import read
 from unshortcut.data.splitting import without_leaks
+from unshortcut.generators import eda, lexicon
+from unshortcut.generators.context import Context
+from unshortcut.generators.cues import Cue
+from unshortcut.generators.synonyms import synonyms
+from unshortcut.generators.table import GENERATORS, generated
+from unshortcut.generators.words import plain_words
 
 QA_EDITS = [name for name, generator in GENERATORS.items() if "qa" in generator.relations]
 PIECES = ["the", "film", "Anna", "U.S.", "3.14", "Oslo.", "中文", "!", "fine,"]

@@ -6,10 +6,10 @@ import sys
 import pytest
 import tiny
 import torch
+from unshortcut.runtime import quantising
 
 import unshortcut
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
-from unshortcut.runtime import quantising
 
 
 def test_int8_is_smaller_checked_and_refused_beyond_the_tolerance(cli, sentiment, tmp_path):

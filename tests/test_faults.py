@@ -12,8 +12,8 @@ import torch
 
 import unshortcut
 from unshortcut import storage
+from unshortcut.commands import train as training
 from unshortcut.training import loop
-from unshortcut.workflows import train as training
 
 # Runs a command that kills itself, with no chance to clean up, at the nth call of a function.
 KILLER = """
@@ -103,7 +103,7 @@ def test_a_killed_export_keeps_the_old_result(cli, untrained, sentiment, tmp_pat
         snapshot(tmp_path / "out"),
         ["export", sentiment, "--overwrite", "--out", tmp_path / "out"],
     )
-    kill("runtime.exporting", "save_tokenizer", 1, *command)
+    kill("commands.export.onnx", "save_tokenizer", 1, *command)
     assert snapshot(tmp_path / "out") == old
     assert cli(*command).status == 0 and snapshot(tmp_path / "out") != old
 

@@ -5,9 +5,9 @@ import transformers
 from torch.nn import functional
 
 from unshortcut import InputError, MixtureConfig, add_mixture
-from unshortcut.models.attach import balance_loss, mixtures
+from unshortcut.methods.mixture import Mixture
+from unshortcut.methods.smoa import balance_loss, mixtures
 from unshortcut.models.config import default_experts
-from unshortcut.models.mixture import Mixture
 
 
 def literal(site, x):

@@ -17,7 +17,7 @@ from transformers import modeling_utils
 
 import unshortcut
 from unshortcut import InputError, telemetry
-from unshortcut.augment import neural
+from unshortcut.generators import neural
 from unshortcut.models import backbone
 
 EXPORT = Path(__file__).parent / "fixtures" / "format-1" / "onnx"
@@ -55,7 +55,7 @@ def load(request):
     "call",
     [
         f"unshortcut.load({str(EXPORT)!r})",
-        "from unshortcut.runtime.quantising import quantise; quantise(None, [])",
+        "from unshortcut.commands.export.quantising import quantise; quantise(None, [])",
     ],
     ids=["serving", "quantising"],
 )

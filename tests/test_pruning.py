@@ -3,9 +3,9 @@ import tiny
 import torch
 
 import unshortcut
+from unshortcut.commands.export.pruning import prune
 from unshortcut.data.reading import read
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
-from unshortcut.runtime.pruning import prune
 
 
 def widths(model, name="bert"):

@@ -7,8 +7,8 @@ import torch
 
 import unshortcut
 from unshortcut.data.example import Answer, Example
+from unshortcut.methods.experts import GatedExperts, scores_of
 from unshortcut.models.config import GateConfig
-from unshortcut.models.experts import GatedExperts, scores_of
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.tasks.qa import QuestionAnswering
 

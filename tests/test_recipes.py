@@ -7,7 +7,7 @@ import pytest
 import tiny
 
 import unshortcut
-from unshortcut.augment import eda
+from unshortcut.generators import eda
 from unshortcut.studies import study as studying
 from unshortcut.studies.recipe import read_recipe
 

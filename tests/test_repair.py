@@ -7,14 +7,14 @@ import pytest
 import tiny
 
 import unshortcut
-from unshortcut.augment.context import Context
+from unshortcut.commands import demo
+from unshortcut.commands import repair as repairing
 from unshortcut.data.reading import read
-from unshortcut.shortcuts.catalogue import measure_all
+from unshortcut.generators.context import Context
 from unshortcut.shortcuts.cue_words import judge_cues
 from unshortcut.shortcuts.lexical import Lexical
+from unshortcut.shortcuts.table import measure_all
 from unshortcut.shortcuts.templates import sharing_templates
-from unshortcut.workflows import demo
-from unshortcut.workflows import repair as repairing
 
 PLANTED = tiny.reviews(900, cue=0.9)
 MISLEADING = [
@@ -251,7 +251,7 @@ def test_qa_is_repaired_with_distractors(reader, tmp_path):
 
 
 def test_repair_never_imports_the_stress_tests():
-    script = "import sys, unshortcut.workflows.repair; sys.exit('unshortcut.augment.stress' in sys.modules)"
+    script = "import sys, unshortcut.commands.repair.run; sys.exit('unshortcut.generators.stress' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -9,14 +9,14 @@ import unshortcut
 from unshortcut.report.blocks import Chart, Examples, Heading, Paragraph, Table
 from unshortcut.report.page import write_page
 from unshortcut.report.text import markdown, print_blocks
-from unshortcut.shortcuts.base import Shown
+from unshortcut.shortcuts.base import Excerpt
 
 TEXT = '</svg></style><img src=x onerror="document.title=1"> [red]x[/red] \x1b[2J | a'
 BLOCKS = [
     Heading(TEXT),
     Paragraph(TEXT),
     Table([TEXT], [[TEXT]]),
-    Examples((TEXT,), [Shown((TEXT,), TEXT, TEXT, TEXT, ["img"])]),
+    Examples((TEXT,), [Excerpt((TEXT,), TEXT, TEXT, TEXT, ["img"])]),
     Chart(TEXT, [TEXT], {TEXT: [1.0]}),
 ]
 

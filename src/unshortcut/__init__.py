@@ -7,18 +7,18 @@ from unshortcut.errors import InputError
 from unshortcut.models.config import MixtureConfig
 
 if TYPE_CHECKING:
-    from unshortcut.models.attach import add_mixture
-    from unshortcut.runtime.loading import load
+    from unshortcut.backends.table import load
+    from unshortcut.commands.audit import audit
+    from unshortcut.commands.build.run import build
+    from unshortcut.commands.demo import demo
+    from unshortcut.commands.evaluate import evaluate
+    from unshortcut.commands.export.run import export
+    from unshortcut.commands.predict import predict
+    from unshortcut.commands.repair.run import repair
+    from unshortcut.commands.routes import routes
+    from unshortcut.commands.train import train
+    from unshortcut.methods.sites import add_mixture
     from unshortcut.studies.study import study
-    from unshortcut.workflows.audit import audit
-    from unshortcut.workflows.build import build
-    from unshortcut.workflows.demo import demo
-    from unshortcut.workflows.evaluate import evaluate
-    from unshortcut.workflows.export import export
-    from unshortcut.workflows.predict import predict
-    from unshortcut.workflows.repair import repair
-    from unshortcut.workflows.routes import routes
-    from unshortcut.workflows.train import train
 
 __all__ = [
     "InputError", "MixtureConfig", "add_mixture", "audit", "build", "demo", "evaluate", "export",
@@ -30,6 +30,9 @@ def __getattr__(name: str) -> Any:
     # Imported on first use: torch takes seconds, which `--help` and `audit` need not pay.
     if name not in __all__:
         raise AttributeError(f"module 'unshortcut' has no attribute {name!r}")
-    homes = {"add_mixture": "models.attach", "load": "runtime.loading", "study": "studies.study"}
-    module = importlib.import_module(f"unshortcut.{homes.get(name, f'workflows.{name}')}")
+    homes = {
+        "add_mixture": "methods.sites", "load": "backends.table", "study": "studies.study",
+        "build": "commands.build.run", "repair": "commands.repair.run", "export": "commands.export.run",
+    }  # fmt: skip
+    module = importlib.import_module(f"unshortcut.{homes.get(name, f'commands.{name}')}")
     return getattr(module, name)

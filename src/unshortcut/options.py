@@ -2,26 +2,41 @@
 
 import dataclasses
 import os
-import typing
-from typing import Any, Literal
+from collections.abc import Hashable
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from unshortcut.errors import InputError
+
+T = TypeVar("T")
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _typed(name: str, value: Any, hint: Any) -> Any:
-    if hint in (str, str | None) and not isinstance(value, str | os.PathLike | None):
-        raise InputError(f"{flag(name)} is {value!r}; write it as one text.")
-    if hint is bool and isinstance(value, str):
-        raise InputError(f"{flag(name)} is {value!r}; write true or false, without quotes.")
-    if hint in (int, int | None) and isinstance(value, float):
-        if not value.is_integer():
-            raise InputError(f"{flag(name)} is {value!r}; use a whole number.")
-        return int(value)
-    return value
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter  # Imported late, so that `--help` stays quick.
+
+    return TypeAdapter(kind)
+
+
+def validated(kind: type[T], values: Any, where: str | None = None) -> T:
+    """The dataclass `kind`, filled from a dict. Faults name a flag, or a key in the file `where`."""
+    from pydantic import ValidationError
+
+    try:
+        filled: T = _adapter(cast(Hashable, kind)).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
+            raise cause from None
+        path = [str(step) for step in fault["loc"]]
+        name = f"{where}: {'.'.join(path)}" if where else flag(path[0])
+        found = "missing" if fault["type"] == "missing" else f"{fault['input']!r:.80}"
+        raise InputError(f"{name} is {found}. {fault['msg']}.") from None
+    return filled
 
 
 def split_options(options: dict[str, Any], *groups: type) -> list[Any]:
@@ -30,25 +45,13 @@ def split_options(options: dict[str, Any], *groups: type) -> list[Any]:
     known = set().union(*names)
     if unknown := sorted(set(options) - known):
         raise InputError(f"Unknown options {unknown}. Known: {', '.join(sorted(known))}.")
-    hints = {name: hint for group in groups for name, hint in typing.get_type_hints(group).items()}
+    given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
     return [
-        group(**{name: _typed(name, options[name], hints[name]) for name in own & set(options)})
+        validated(group, {name: given[name] for name in used})
+        if (used := own & set(given))
+        else group()
         for group, own in zip(groups, names, strict=True)
     ]
-
-
-def check_options(options: Any, **ranges: tuple[float, float]) -> None:
-    """Check a dataclass's `Literal` fields, and the named numbers against closed ranges."""
-    for name, hint in typing.get_type_hints(type(options)).items():
-        choices = typing.get_args(hint)
-        if typing.get_origin(hint) is Literal and getattr(options, name) not in choices:
-            raise InputError(
-                f"{flag(name)} is {getattr(options, name)!r}; use one of {', '.join(choices)}."
-            )
-    for name, (low, high) in ranges.items():
-        value = getattr(options, name)
-        if value is not None and not (isinstance(value, int | float) and low <= value <= high):
-            raise InputError(f"{flag(name)} is {value!r}; use a number from {low:g} to {high:g}.")
 
 
 def refuse_unused(options: Any, needs: str, *names: str) -> None:

@@ -11,12 +11,22 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import unshortcut
+from unshortcut.backends.options import (
+    DeviceOptions,
+    FunctionOptions,
+    ModelOptions,
+    RunOptions,
+    StrengthOptions,
+)
+from unshortcut.cli.functions import resolved
+from unshortcut.commands.build.options import BuildOptions
+from unshortcut.commands.export.options import ExportOptions
+from unshortcut.commands.repair.options import RepairOptions
 from unshortcut.data.options import ReadOptions
 from unshortcut.errors import InputError
-from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.methods.options import LoraOptions
+from unshortcut.models.config import AdapterOptions, GateConfig, MixtureConfig
 from unshortcut.progress import log
-from unshortcut.runtime.options import RunOptions
-from unshortcut.shortcuts.options import BuildOptions, RepairOptions
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.settings import TrainSettings
 
@@ -31,14 +41,25 @@ app = App(
 
 Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading data")]
 Running = Annotated[RunOptions | None, Parameter(name="*", group="Running a model")]
+Placing = Annotated[DeviceOptions | None, Parameter(name="*", group="Running a model")]
+Loading = Annotated[ModelOptions | None, Parameter(name="*", group="Running a model")]
+Scaling = Annotated[StrengthOptions | None, Parameter(name="*", group="Running a model")]
+Calling = Annotated[FunctionOptions | None, Parameter(name="*", group="Running a model")]
+Adapting = Annotated[AdapterOptions | None, Parameter(name="*", group="Adapters")]
+Ranking = Annotated[LoraOptions | None, Parameter(name="*", group="Adapters")]
+Exporting = Annotated[ExportOptions | None, Parameter(name="*", group="Exporting")]
 Answering = Annotated[AnswerOptions | None, Parameter(name="*", group="QA answers")]
-Mixing = Annotated[MixtureConfig | None, Parameter(name="*", group="The mixture")]
+Mixing = Annotated[MixtureConfig | None, Parameter(name="*", group="Adapters")]
 Gating = Annotated[GateConfig | None, Parameter(name="*", group="Gated experts")]
 Training = Annotated[TrainSettings | None, Parameter(name="*", group="Training")]
 Repairing = Annotated[RepairOptions | None, Parameter(name="*", group="Repairing")]
 Building = Annotated[BuildOptions | None, Parameter(name="*", group="Building")]
 Model = Annotated[
-    str, Parameter(help="A hub id, a transformers folder, or a folder that unshortcut wrote.")
+    str,
+    Parameter(help="A hub id, a transformers or peft folder, or a folder that unshortcut wrote."),
+]
+ModelOrFunction = Annotated[
+    str, Parameter(help="A hub id, a model's folder, or MODULE:FUNCTION of a list of texts.")
 ]
 Data = Annotated[str, Parameter(help="A file or hf:ID[:CONFIG]:SPLIT, optionally as NAME=DATA.")]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
@@ -67,10 +88,9 @@ def _show_repair(result: Any, as_json: bool) -> int:
     _show(result, as_json, lambda: result.blocks(brief=True))
     if result.out is None:
         return 0
-    log.info(
-        f"The model is in {result.out}, and the report in {Path(result.report) / 'report.html'}"
-    )
-    return 0 if result.improved else GATE_FAILED
+    report = Path(result.report) / "report.html"
+    log.info(f"The result is in {result.out}, and the report in {report}")
+    return 0 if result.repaired or result.rows_file else GATE_FAILED
 
 
 @app.command(sort_key=0)
@@ -103,14 +123,14 @@ def audit(
     """Find shortcuts in data, and how far a model leans on them.
 
     Args:
-        model: Measure how far this model leans on each shortcut.
+        model: Measure how far this model, or MODULE:FUNCTION, leans on each shortcut.
         test: A test set to check for rows that DATA has too. Repeat it for more.
         probe_rows: Rows in each probe. Default: 60 to 300, by their length.
     """
     options = _flat(reading, running, answering)
     result = unshortcut.audit(
         data,
-        model,
+        resolved(model),
         out=out,
         test=test or None,
         probe_rows=probe_rows,
@@ -122,7 +142,7 @@ def audit(
 
 @app.command(sort_key=2)
 def repair(
-    model: Model,
+    model: ModelOrFunction,
     /,
     *data: Data,
     out: Path | None = None,
@@ -134,25 +154,30 @@ def repair(
     overwrite: Overwrite = False,
     json: Json = False,
     repairing: Repairing = None,
-    mixing: Mixing = None,
+    adapting: Adapting = None,
+    ranking: Ranking = None,
     reading: Reading = None,
-    running: Running = None,
+    placing: Placing = None,
+    loading: Loading = None,
+    calling: Calling = None,
     answering: Answering = None,
 ) -> int:
     """Audit, build counter-examples, train and evaluate. Exits with 1 unless it is repaired.
 
     Args:
-        out: A folder for the model. It holds no text of the data.
+        out: A folder for the model, with no text of the data. For a function: for rows to train on.
         report: A folder for report.html, the plan and the training rows. Default: OUT-report.
         dev: Labelled rows that the model has not seen; they verify the cost on ordinary rows.
         test: A set to report before and after. It chooses nothing.
         counter_set: Your own counter-examples to train on.
         dry_run: Show what would be countered and why, and stop.
     """
-    options = _flat(repairing, mixing, reading, running, answering)
+    options = _flat(repairing, adapting, ranking, reading, placing, loading, calling, answering)
     options |= {"dev": dev, "test": test, "counter_set": counter_set, "report": report}
     return _show_repair(
-        unshortcut.repair(model, data, out, dry_run=dry_run, overwrite=overwrite, **options),
+        unshortcut.repair(
+            resolved(model), data, out, dry_run=dry_run, overwrite=overwrite, **options
+        ),
         json,
     )
 
@@ -197,9 +222,11 @@ def train(
     json: Json = False,
     training: Training = None,
     mixing: Mixing = None,
+    ranking: Ranking = None,
     gating: Gating = None,
     reading: Reading = None,
-    running: Running = None,
+    placing: Placing = None,
+    loading: Loading = None,
     answering: Answering = None,
 ) -> None:
     """Train on one or more sets; each is one bias or domain.
@@ -209,7 +236,7 @@ def train(
         dev: Rows that choose the checkpoint. Repeat it for more.
         anchor: Ordinary rows on which the model should keep its answers.
     """
-    options = _flat(training, mixing, gating, reading, running, answering)
+    options = _flat(training, mixing, ranking, gating, reading, placing, loading, answering)
     result = unshortcut.train(
         model, data, out, dev=dev, anchor=anchor, overwrite=overwrite, **options
     )
@@ -234,20 +261,20 @@ def evaluate(
     """Score a model, or any system's predictions, with intervals.
 
     Args:
-        model_and_data: MODEL DATA..., or with --predictions only DATA...
+        model_and_data: MODEL DATA..., or with --predictions only DATA... MODEL may be MODULE:FUNCTION.
         predictions: A file of predictions to score in place of a model.
         baseline: A model or predictions file to take paired differences against.
         slice: A column to score by. Repeat it for more.
         fail_under: Exit with 1 if any set scores under this.
-        metric: For --fail-under: accuracy (default), macro_f1 or balanced_accuracy; for QA, f1
-            (default) or exact_match.
+        metric: For --fail-under: accuracy (default), macro_f1 or balanced_accuracy; for lists of
+            labels also micro_f1; for QA, f1 (default) or exact_match.
     """
     if len(model_and_data) < (1 if predictions else 2):
         raise InputError("Give MODEL DATA..., or --predictions FILE DATA...")
     model, data = (None, model_and_data) if predictions else (model_and_data[0], model_and_data[1:])
     result = unshortcut.evaluate(
-        model, data, predictions=predictions, baseline=baseline, slices=slice, fail_under=fail_under,
-        metric=metric, out=out, overwrite=overwrite, **_flat(reading, running, answering),
+        resolved(model), data, predictions=predictions, baseline=resolved(baseline), slices=slice,
+        fail_under=fail_under, metric=metric, out=out, overwrite=overwrite, **_flat(reading, running, answering),
     )  # fmt: skip
     _show(result, json, lambda: result.blocks(brief=True))
     return GATE_FAILED if result.failures else 0
@@ -255,7 +282,7 @@ def evaluate(
 
 @app.command(sort_key=6)
 def predict(
-    model: Model,
+    model: ModelOrFunction,
     data: Data,
     /,
     *,
@@ -272,7 +299,7 @@ def predict(
         overwrite: Replace --out even if predict did not write it.
     """
     for prediction in unshortcut.predict(
-        model, data, out=out, overwrite=overwrite, **_flat(reading, running, answering)
+        resolved(model), data, out=out, overwrite=overwrite, **_flat(reading, running, answering)
     ):
         sys.stdout.write(json_format.dumps(prediction.to_dict()) + "\n")
     sys.stdout.flush()
@@ -288,7 +315,9 @@ def routes(
     overwrite: Overwrite = False,
     json: Json = False,
     reading: Reading = None,
-    running: Running = None,
+    placing: Placing = None,
+    loading: Loading = None,
+    scaling: Scaling = None,
 ) -> None:
     """Show which experts handle which data.
 
@@ -298,7 +327,12 @@ def routes(
     from unshortcut.report.sections import route_blocks
 
     result = unshortcut.routes(
-        model, data, rows=rows, out=out, overwrite=overwrite, **_flat(reading, running)
+        model,
+        data,
+        rows=rows,
+        out=out,
+        overwrite=overwrite,
+        **_flat(reading, placing, loading, scaling),
     )
     _show(result, json, lambda: route_blocks(result, every_site=True))
 
@@ -333,35 +367,22 @@ def export(
     /,
     *,
     out: Path,
-    int8: bool = False,
     prune: str | None = None,
-    drift: float = 0.004,
     check: str | None = None,
-    tolerance: float = 0.5,
     overwrite: Overwrite = False,
     json: Json = False,
+    exporting: Exporting = None,
     reading: Reading = None,
-    running: Running = None,
+    loading: Loading = None,
+    scaling: Scaling = None,
 ) -> None:
-    """Write an ONNX model that is served without this package.
+    """Write a model that is served without this package.
 
     Args:
-        out: A folder for model.onnx, the tokenizer and the labels.
-        int8: Quantise the weights. Needs --check.
+        out: A folder for the model, the tokenizer and the labels.
         prune: Drop the neurons that matter little on these rows, such as the training file. Needs --check.
-        drift: How far --prune may move the predicted probabilities, as a mean KL divergence.
         check: Labelled rows on which to compare the export with the model.
-        tolerance: Points of any metric that the export may lose on --check; beyond them it is refused (status 1).
     """
-    result = unshortcut.export(
-        model,
-        out,
-        int8=int8,
-        prune=prune,
-        drift=drift,
-        check=check,
-        tolerance=tolerance,
-        overwrite=overwrite,
-        **_flat(reading, running),
-    )
+    options = _flat(exporting, reading, loading, scaling)
+    result = unshortcut.export(model, out, prune=prune, check=check, overwrite=overwrite, **options)
     _show(result, json, result.blocks)

@@ -48,7 +48,7 @@ def _locate(text: str, start: Any, context: str, notes: Counter[str]) -> Answer:
     if stated is not None and context.startswith(text, stated):
         return Answer(text, stated)
     flags = re.NOFLAG if text in context else re.IGNORECASE
-    found = mentions(text, context, flags) or [
+    found = mentions(text, context, bool(flags)) or [
         Answer(match[0], match.start()) for match in re.finditer(re.escape(text), context, flags)
     ]
     if not found:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import Any
 
-from unshortcut.data.answer_text import UNSPACED
-from unshortcut.data.example import TaskName
 from unshortcut.data.options import ReadOptions
+from unshortcut.data.words import UNSPACED
 from unshortcut.errors import InputError
 
 _PAIRS = [
@@ -26,6 +25,12 @@ _LIKELY_LABELS = [
     "isduplicate", "sentiment", "class", "category", "target", "quality", "intent", "topic",
 ]  # fmt: skip
 _ANSWERS = ["answers", "answer", "answertext", "answerstext"]
+FLAGS: dict[str, bool | None] = {
+    **dict.fromkeys(["1", "1.0", "true"], True),
+    **dict.fromkeys(["0", "0.0", "false"], False),
+    **dict.fromkeys(["", "none", "nan", "-1", "-1.0"]),
+}
+"""What a cell of a label's own column may hold. None: the row was not judged for that label."""
 _IDS = ["id", "qid", "idx", "uid"]
 _SECOND_TEXT = re.compile(
     r"(hypothesis|premise|claim|evidence|answer|response|reply|passage|paragraph|context|question"
@@ -48,7 +53,10 @@ class Columns:
     label: str | None
     answer: str | None
     id: str | None
-    task: TaskName
+    has_context: bool = False
+    """Whether `pair` is a passage to find answers in."""
+    flags: tuple[str, ...] = ()
+    """One 0/1 column for each label, in place of `label`."""
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -60,6 +68,7 @@ def count_known(cells: Iterable[object], options: ReadOptions) -> int:
     named = [options.text, options.pair, options.label, options.answer]
     known = {*_TEXTS, *_SURE_LABELS, *_LIKELY_LABELS, *_ANSWERS, *_IDS, "predicted"}
     known |= {name for pair in _PAIRS for name in pair} | {column_key(n) for n in named if n}
+    known |= set(map(column_key, (options.label or "").split(","))) - {""}
     known |= {column_key(n.partition(".")[0]) for n in named if n}
     return len(known & {column_key(cell) for cell in cells})
 
@@ -90,6 +99,12 @@ def _is_a_text(name: str, rows: Sequence[Mapping[str, Any]]) -> bool:
     return median_low(map(_words, cells)) >= 4 and len(set(map(str, cells))) > len(cells) / 10
 
 
+def _flag_columns(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> tuple[str, ...]:
+    cells = {name: {str(row.get(name)).strip().lower() for row in rows} for name in names}
+    flags = [name for name, own in cells.items() if own <= FLAGS.keys() and own - {"", "none"}]
+    return tuple(flags) if len(flags) > 1 else ()
+
+
 def names_in(rows: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row))
 
@@ -110,9 +125,11 @@ def find_columns(
             raise InputError(f"{where}: any of {matches} could be the {option}. Pass --{option}.")
         return matches[0] if matches else None
 
-    label = choose("label", _SURE_LABELS, _LIKELY_LABELS)
+    listed = (options.label or "").split(",") if options.label not in names else []
+    flags = tuple(find_column(names, name.strip(), where) for name in listed if len(listed) > 1)
+    label = None if flags else choose("label", _SURE_LABELS, _LIKELY_LABELS)
     answer = choose("answer", _ANSWERS)
-    has_class = label is not None and (column_key(label) in _SURE_LABELS or bool(options.label))
+    has_class = bool(options.label) or column_key(label) in _SURE_LABELS
     known = list(_PAIRS)
     if not options.text:
         known += [(first, "hypothesis") for first in (*_TEXTS, "context", "passage")]
@@ -145,6 +162,10 @@ def find_columns(
                     f"{where}: {name!r} looks like a second text beside {text!r}. To read both, pass "
                     f"--text {text!r} --pair {name!r}, in the model's order; to read one, --text {text!r}."
                 )
+    if label is None and not flags:
+        flags = _flag_columns(
+            rows, [name for name in names if name not in (text, pair, identifier)]
+        )
     if is_qa:
-        return Columns(text, pair, None, answer, identifier, "qa")
-    return Columns(text, pair, label, None, identifier, "classification")
+        return Columns(text, pair, None, answer, identifier, has_context=True)
+    return Columns(text, pair, label, None, identifier, flags=flags)

@@ -1,19 +1,23 @@
-"""One row of either task, and a named list of them."""
+"""One row of any task, and a named list of them."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import xxhash
 
-TaskName = Literal["classification", "qa"]
-FIRST_UNSPACED_SCRIPT = "\u0e00"  # From Thai on, letters side by side need not be one word.
+NO_LABEL = "(none)"
 
 
 def text_key(text: str) -> str:
     return " ".join(text.casefold().split())
+
+
+def joined(labels: Iterable[str]) -> str:
+    """One name for a set of labels."""
+    return "#".join(sorted(labels)) or NO_LABEL
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +35,21 @@ class Example:
     pair: str | None = None
     """The second of a pair, or the context."""
     label: str | None = None
+    """With `labels`, their `joined` name, by which rows are grouped and balanced."""
     answers: tuple[Answer, ...] | None = None
     """Empty for a question with no answer; None for an unlabelled one."""
     meta: Mapping[str, Any] = field(default_factory=dict)
     """The row's other columns."""
-    twin: "Example | None" = None
-    """If set, training targets the starting model's prediction on this example."""
+    labels: tuple[str, ...] | None = None
+    """Every label of a row that may have any number of them."""
+    label_columns: tuple[str, ...] = ()
+    """Where `labels` came from 0/1 columns: those that were filled in. Of others nothing is known."""
+    weight: float = 1.0
+    """In the training loss."""
+    target: "Example | None" = None
+    """If set, the row is trained towards the starting model's prediction on this example."""
+    origin: str = ""
+    """The data set that it came from, once several are pooled."""
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -45,6 +58,12 @@ class Example:
     @property
     def context(self) -> str:
         return self.pair or ""
+
+    @property
+    def gold_labels(self) -> tuple[str, ...]:
+        if self.labels is not None:
+            return self.labels
+        return () if self.label is None else (self.label,)
 
     @property
     def key(self) -> str:
@@ -56,6 +75,18 @@ class Example:
     def source_key(self) -> str:
         """The key of the row that this one was generated from, through any number of steps."""
         return str(self.meta.get("source_key") or self.key)
+
+    @property
+    def generator(self) -> str | None:
+        """The generator that made the row. A user's own column of that name does not count."""
+        return str(self.meta.get("generator")) if "source_id" in self.meta else None
+
+    def with_labels(self, labels: Iterable[str], columns: tuple[str, ...] = ()) -> "Example":
+        distinct = tuple(dict.fromkeys(labels))
+        return replace(self, label=joined(distinct), labels=distinct, label_columns=columns)
+
+    def with_label(self, label: str | None) -> "Example":
+        return replace(self, label=label, labels=None, label_columns=())
 
     def derive(self, generator: str, **changes: Any) -> "Example":
         """A generated row that records its source row and its generator."""
@@ -71,24 +102,22 @@ class Example:
 @dataclass(frozen=True)
 class DataSet:
     name: str
-    task: TaskName
     examples: list[Example]
     fields: tuple[str, ...] = ("text",)
     """The source's names for the text columns."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Rows left out, by reason."""
     label_column: str = "label"
+    empty_lists: Sequence[tuple[int, Example]] = ()
+    """Skipped rows whose list of labels is empty, each with the index of the example that follows
+    it. To a multi-label model they are labelled."""
 
     def __len__(self) -> int:
         return len(self.examples)
 
     def having(self, examples: Iterable[Example], name: str | None = None) -> "DataSet":
         return DataSet(
-            name or self.name,
-            self.task,
-            list(examples),
-            self.fields,
-            label_column=self.label_column,
+            name or self.name, list(examples), self.fields, label_column=self.label_column
         )
 
     def numbered(self) -> "DataSet":
@@ -109,4 +138,31 @@ class DataSet:
 
     @property
     def labels(self) -> list[str]:
-        return sorted({example.label for example in self.examples if example.label is not None})
+        return sorted({y for row in self.examples for y in row.gold_labels + row.label_columns})
+
+    @property
+    def has_answers(self) -> bool:
+        return any(row.answers is not None for row in self.examples[:1])
+
+    @property
+    def has_label_lists(self) -> bool:
+        return any(row.labels is not None for row in self.examples[:1])
+
+    def against_rest(self, label: str) -> "DataSet":
+        """Rows with lists of labels as two classes, `x` and `non-x`. `label` is either."""
+        if not self.has_label_lists:
+            return self
+        label = label if label in self.labels else label.removeprefix("non-")
+        names = (f"non-{label}", label)
+        return self.having(row.with_label(names[label in row.gold_labels]) for row in self.examples)
+
+
+def only_label(sets: Iterable[DataSet]) -> str | None:
+    """The label of every row, if they all have the same."""
+    labels = {row.label for data in sets for row in data.examples}
+    return labels.pop() if len(labels) == 1 else None
+
+
+def telling_rows(sets: Sequence[DataSet]) -> list[Example]:
+    """The rows that show the task best: a list of labels says more than a single one."""
+    return max(sets, key=lambda data: data.has_label_lists).examples

@@ -58,12 +58,18 @@ def _json_values(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
 
 
-def _with_class_names(rows: Iterable[dict[str, Any]], features: Any) -> Iterator[Record]:
+def _with_class_names(rows: Iterable[dict[str, Any]], schema: dict[str, Any]) -> Iterator[Record]:
     """Put the names that a `datasets` schema gives in place of its integer labels."""
-    named = {column: kind.names for column, kind in features.items() if hasattr(kind, "names")}
+    kinds = {
+        column: kind[0] if isinstance(kind, list) else kind.get("feature", kind)
+        for column, kind in schema.items()
+    }
+    named = {c: kind["names"] for c, kind in kinds.items() if kind.get("_type") == "ClassLabel"}
     for number, row in enumerate(rows, 1):
         for column, names in named.items():
-            if row[column] is not None:
+            if isinstance(row[column], list):
+                row[column] = [names[index] for index in row[column]]
+            elif row[column] is not None:
                 row[column] = names[row[column]] if row[column] >= 0 else None
         yield number, row
 
@@ -76,11 +82,8 @@ def _parquet_records(path: Path, source: Path | io.BytesIO) -> Iterator[Record]:
         file = pyarrow.parquet.ParquetFile(source, page_checksum_verification=True)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_expansion(path, sum(group.total_byte_size for group in groups))
-        features = {}
-        if b"huggingface" in (file.schema_arrow.metadata or {}):
-            from datasets import Features
-
-            features = Features.from_arrow_schema(file.schema_arrow)
+        stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        features = stored.get("info", {}).get("features") or {}
         rows = (row for batch in file.iter_batches(4096) for row in batch.to_pylist())
         yield from _with_class_names(rows, features)
     except pyarrow.ArrowException as error:
@@ -184,7 +187,7 @@ def hub_records(spec: str) -> Iterator[Record]:
 def memory_records(rows: Any) -> Iterator[Record]:
     """Read a `datasets.Dataset`, a data frame, or a list of dicts, texts or pairs."""
     if hasattr(rows, "features"):
-        return _with_class_names(rows, rows.features or {})
+        return _with_class_names(rows, rows.features.to_dict() if rows.features else {})
     if hasattr(rows, "to_dicts"):  # Polars
         rows = rows.to_dicts()
     elif hasattr(rows, "notna"):  # pandas

@@ -70,6 +70,10 @@ def parse_label_names(names: str | None) -> dict[str, str]:
     }
 
 
+def renamed(label: str, renames: dict[str, str]) -> str:
+    return renames.get(label_key(label), label)
+
+
 def _may_be_a_class(counts: Counter[str], others: set[str]) -> bool:
     """Whether -1 is too common to be a mark of unlabelled rows, which SNLI puts on under 2%."""
     if not others or not all(map(str.isdigit, others)):
@@ -82,7 +86,7 @@ def _may_be_a_class(counts: Counter[str], others: set[str]) -> bool:
 
 def final_names(counts: Counter[str], renames: dict[str, str], where: str) -> dict[str, str]:
     """Map each label as written to its name in the set, or to `UNLABELLED`."""
-    named = {label: renames.get(label_key(label), label) for label, _ in counts.most_common()}
+    named = {label: renamed(label, renames) for label, _ in counts.most_common()}
     others = set(counts) - {"-1", UNLABELLED}
     on_a_scale = others == {"1"} or any(re.fullmatch(r"-\d+", label) for label in others)
     if "-1" in counts and "-1" not in renames and not on_a_scale:
@@ -121,6 +125,27 @@ def classes_of(labels: Iterable[str]) -> list[str]:
     return sorted(by_key.values(), key=lambda name: (name.isdigit() and len(name), name))
 
 
+def accepts(gold: str, output: str, outputs: Collection[str]) -> bool:
+    """Whether `output` is right for `gold`. `non-x` means any other class, but only to a system
+    that has an `x` and no `non-x` of its own."""
+    wanted, given = label_key(gold), label_key(output)
+    if given in (wanted, f"label_{wanted}"):
+        return True
+    if wanted.startswith("non_") and wanted not in (keys := set(map(label_key, outputs))):
+        return wanted[4:] in keys and given != wanted[4:] and not given.startswith("non_")
+    return given == "non_entailment" and wanted in ("neutral", "contradiction")
+
+
+def check_overlap(said: set[str], labels: set[str], outputs: Collection[str], where: str) -> None:
+    """Refuse a system that speaks of other labels than the data's altogether."""
+    golds = labels | {label_key(label).removeprefix("non_") for label in labels}
+    if labels and said and not any(accepts(gold, own, outputs) for gold in golds for own in said):
+        raise InputError(
+            f"{where} predicts {sorted(said)[:5]}, and the data has {sorted(labels)[:5]}. "
+            "Map one onto the other with --label-names."
+        )
+
+
 class LabelScheme:
     """A model's output names, and which of them each label in the data accepts."""
 
@@ -131,14 +156,10 @@ class LabelScheme:
             raise InputError(f"The model's labels {list(names)} repeat. Pass --model-labels.")
 
     def accepted(self, label: str) -> tuple[int, ...]:
-        key, index = label_key(label), self._index
-        for spelling in (key, f"label_{key}"):
-            if spelling in index:
-                return (index[spelling],)
-        if key.startswith("non_") and key[4:] in index:
-            return tuple(i for i in range(len(self.names)) if i != index[key[4:]])
-        if key in ("neutral", "contradiction") and index.keys() == {"entailment", "non_entailment"}:
-            return (index["non_entailment"],)
+        if label_key(label) in self._index:
+            return (self._index[label_key(label)],)
+        if found := tuple(n for n, own in enumerate(self.names) if accepts(label, own, self.names)):
+            return found
         raise InputError(
             f"The data's label {label!r} is not among the model's {list(self.names)}. "
             + self._remedy(label)

@@ -10,7 +10,7 @@ class ReadOptions:
     pair: str | None = None
     """Column of the second text of a pair, or the context."""
     label: str | None = None
-    """Column of the label."""
+    """Column of the label or list of labels; or one 0/1 column for each label, as in a,b,c."""
     answer: str | None = None
     """Column of the answer, for QA."""
     label_names: str | None = None

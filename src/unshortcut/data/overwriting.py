@@ -14,7 +14,10 @@ from unshortcut.data.writing import CSV_HEADER
 from unshortcut.errors import InputError
 from unshortcut.protection import protect_inputs
 
-_PREDICTION_KEYS = [Prediction("", answer=answer).to_dict().keys() for answer in (None, "")]
+_PREDICTION_KEYS = [
+    own.to_dict().keys()
+    for own in (Prediction(""), Prediction("", answer=""), Prediction("", labels=[]))
+]
 
 
 def holds_examples(file: TextIO) -> bool:

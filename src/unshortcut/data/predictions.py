@@ -1,20 +1,25 @@
-"""A prediction of either task, and reading those of any system from a file."""
+"""A prediction of any task, and reading those of any system."""
 
+import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from unshortcut.data.columns import column_key
-from unshortcut.data.example import DataSet
-from unshortcut.data.files import file_records
-from unshortcut.data.labels import clean_label, label_key, parse_label_names
+from unshortcut.data.example import DataSet, joined
+from unshortcut.data.files import file_records, memory_records
+from unshortcut.data.labels import clean_label
 from unshortcut.data.options import ReadOptions
+from unshortcut.data.tables import Record
 from unshortcut.data.writing import unescape_cell
 from unshortcut.errors import InputError
 
-_PREDICTED = re.compile(r"y?pred(icted|ictions?|s)?(label|class|answer|text)?|(label|class)pred\w*")
+_PREDICTED = re.compile(
+    r"y?pred(icted|ictions?|s)?(labels?|class|answer|text)?|(label|class)pred\w*"
+)
+_VALUES = ("label", "labels", "answer")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +34,7 @@ class Span:
 class Prediction:
     id: str
     score: float | None = None
-    """The probability of the label or answer."""
+    """The probability of the label or answer; with `labels`, of the least certain decision."""
     label: str | None = None
     probabilities: dict[str, float] | None = None
     answer: str | None = None
@@ -41,79 +46,94 @@ class Prediction:
     truncated: bool = False
     outputs: tuple[str, ...] = ()
     """Every label that the system can give."""
+    labels: list[str] | None = None
+    """From a multi-label model: those whose probability is over a half."""
 
     @property
     def value(self) -> str:
-        return self.label or self.answer or ""
+        return (self.label or self.answer or "") if self.labels is None else joined(self.labels)
+
+    @property
+    def named_labels(self) -> list[str]:
+        return [self.label] if self.label else self.labels or []
 
     def to_dict(self) -> dict[str, Any]:
-        record: dict[str, Any]
-        if self.answer is None:
-            record = {"label": self.label, "score": self.score, "probabilities": self.probabilities}
-        else:
-            record = {name: getattr(self, name) for name in Span.__slots__}
+        names: Sequence[str] = ("label", "score", "probabilities")
+        if self.answer is not None:
+            names = Span.__slots__
+        elif self.labels is not None:
+            names = ("labels", "probabilities")
+        record = {name: getattr(self, name) for name in ("id", *names)}
         if self.candidates:
-            record["candidates"] = [
-                {name: getattr(span, name) for name in Span.__slots__} for span in self.candidates
-            ]
-        return {"id": self.id} | record | ({"truncated": True} if self.truncated else {})
+            record["candidates"] = list(map(asdict, self.candidates))
+        return record | ({"truncated": True} if self.truncated else {})
 
 
-def _value_column(keys: Sequence[str], path: Path) -> str | None:
+class Output(NamedTuple):
+    """What another system says of one row. The task makes a `Prediction` of it."""
+
+    id: str
+    value: Any
+    """A label, a list of labels or an answer; None where there are only probabilities."""
+    score: float | None = None
+    probabilities: dict[str, float] | None = None
+
+
+def _value_column(keys: Sequence[str], where: str) -> str | None:
     """Beside a column of predictions, `label` holds the gold labels."""
     named = [key for key in keys if _PREDICTED.fullmatch(key)]
     likely = named or [key for key in keys if "pred" in key]
     if likely and len(named) != 1:
-        raise InputError(f"{path}: {likely} may hold the predictions. Name one column predicted.")
-    return next((key for key in (*named, "label", "answer") if key in keys), None)
+        raise InputError(f"{where}: {likely} may hold the predictions. Name one column predicted.")
+    return next((key for key in (*named, *_VALUES) if key in keys), None)
 
 
-def _file_predictions(path: Path, is_qa: bool, options: ReadOptions) -> list[Prediction]:
-    records = list(file_records(path, ReadOptions(encoding=options.encoding)))
-    if len(records) == 1 and not any(
-        key in ("label", "answer") or _PREDICTED.fullmatch(key)
-        for key in map(column_key, records[0][1])
-    ):
-        records = [(1, {"id": k, "predicted": v}) for k, v in records[0][1].items()]
-    renames = parse_label_names(options.label_names)
-    predictions = []
-    for number, raw in records:
-        record = {column_key(name): value for name, value in raw.items()}
-        column = _value_column(list(record), path)
-        if column is None:
-            raise InputError(f"{path}, row {number}: no label, answer or predicted in {list(raw)}.")
-        identifier = unescape_cell(str(record.get("id", "")).strip())
-        value = unescape_cell("" if record[column] is None else str(record[column]))
-        if is_qa:
-            predictions.append(Prediction(identifier, answer=value))
-            continue
-        label = renames.get(label_key(clean_label(value)), clean_label(value))
-        score = record.get("score")
-        score = score if isinstance(score, float) and 0 <= score <= 1 else None
-        predictions.append(Prediction(identifier, score, label))
-    return predictions
+def output_of(raw: dict[str, Any], where: str) -> Output:
+    record = {column_key(name): value for name, value in raw.items()}
+    if (column := _value_column(list(record), where)) is None:
+        raise InputError(f"{where}: no label, answer or predicted in {list(raw)}.")
+    value, score, shares = record[column], record.get("score"), record.get("probabilities")
+    return Output(
+        unescape_cell(str(record.get("id", "")).strip()),
+        unescape_cell(value) if isinstance(value, str) else value,
+        score if isinstance(score, float) and 0 <= score <= 1 else None,
+        shares if isinstance(shares, dict) else None,
+    )
 
 
-def read_predictions(
-    path: Path, sets: Sequence[DataSet], options: ReadOptions
-) -> list[list[Prediction]]:
-    """The predictions for each set: matched by id, or by order where ids cannot tell rows apart."""
-    found = _file_predictions(path, sets[0].task == "qa", options)
-    ids = [clean_label(example.id) for data in sets for example in data.examples]
-    found_ids = [prediction.id and clean_label(prediction.id) for prediction in found]
-    if found_ids == ids or (not any(found_ids) and len(found) == len(ids)):
-        ordered = found
-    elif not any(found_ids):
-        raise InputError(f"{path} has {len(found):,} rows and no ids, for {len(ids):,} of data.")
-    elif len(set(ids)) < len(ids) or len(set(found_ids)) < len(found):
-        raise InputError(f"{path}: ids repeat, here or in the data. Score one set at a time.")
+def _records(source: Any, options: ReadOptions) -> list[Record]:
+    if isinstance(source, str | os.PathLike):
+        records = list(file_records(Path(source), ReadOptions(encoding=options.encoding)))
+    elif isinstance(source, dict):
+        records = [(1, source)]
+    elif hasattr(source, "columns") or hasattr(source, "features"):
+        records = list(memory_records(source))
+    elif isinstance(source, Iterable):
+        rows = (row.to_dict() if isinstance(row, Prediction) else row for row in source)
+        records = list(enumerate((r if isinstance(r, dict) else {"predicted": r} for r in rows), 1))
     else:
-        by_id = dict(zip(found_ids, found, strict=True))
-        if missing := [identifier for identifier in ids if identifier not in by_id]:
-            raise InputError(f"{path} lacks {len(missing):,} ids, such as {missing[0]!r}.")
-        ordered = [by_id[identifier] for identifier in ids]
-    # A file does not list its system's labels: those it uses, and the data's plain ones, stand in.
-    plain = (y for data in sets for y in data.labels if not label_key(y).startswith("non_"))
-    outputs = tuple(sorted({*plain, *(p.label for p in found if p.label)}))
-    remaining = (replace(prediction, outputs=outputs) for prediction in ordered)
-    return [[next(remaining) for _ in data.examples] for data in sets]
+        raise InputError(
+            f"The predictions are {source!r:.40}. Give a file, a data frame or a list."
+        )
+    keys = map(column_key, records[0][1]) if len(records) == 1 else _VALUES
+    if not any(key in _VALUES or _PREDICTED.fullmatch(key) for key in keys):  # SQuAD's {id: answer}
+        return [(1, {"id": key, "predicted": value}) for key, value in records[0][1].items()]
+    return records
+
+
+def read_outputs(source: Any, sets: Sequence[DataSet], options: ReadOptions) -> list[Output]:
+    """One for each row of `sets`: matched by id, or by order where ids cannot tell rows apart."""
+    where = str(source) if isinstance(source, str | os.PathLike) else "The list of predictions"
+    found = [output_of(raw, f"{where}, row {number}") for number, raw in _records(source, options)]
+    ids = [clean_label(example.id) for data in sets for example in data.examples]
+    found_ids = [output.id and clean_label(output.id) for output in found]
+    if found_ids == ids or (not any(found_ids) and len(found) == len(ids)):
+        return found
+    if not any(found_ids):
+        raise InputError(f"{where} has {len(found):,} rows and no ids, for {len(ids):,} of data.")
+    if len(set(ids)) < len(ids) or len(set(found_ids)) < len(found):
+        raise InputError(f"{where}: ids repeat, here or in the data. Score one set at a time.")
+    by_id = dict(zip(found_ids, found, strict=True))
+    if missing := [identifier for identifier in ids if identifier not in by_id]:
+        raise InputError(f"{where} lacks {len(missing):,} ids, such as {missing[0]!r}.")
+    return [by_id[identifier] for identifier in ids]

@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from unshortcut.data.answers import flatten, read_answers
-from unshortcut.data.cells import with_nested
-from unshortcut.data.columns import Columns, find_columns, names_in
+from unshortcut.data.cells import parse_cell, with_nested
+from unshortcut.data.columns import FLAGS, Columns, find_columns, names_in
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.files import file_records, hub_parts, hub_records, memory_records
 from unshortcut.data.labelling_tools import SKIPPED, plain_records
@@ -27,6 +27,7 @@ from unshortcut.data.labels import (
     parse_label_names,
 )
 from unshortcut.data.options import ReadOptions
+from unshortcut.data.tables import Record
 from unshortcut.errors import InputError
 from unshortcut.progress import log
 
@@ -101,39 +102,58 @@ class RowStream:
         rows = [record for _, record in top]
         self.names = names_in(rows)
         self.columns: Columns = find_columns(rows, options, self.where, labelled)
+        cells = (row.get(self.columns.label or "") for row in rows)
+        self.has_lists = any(isinstance(cell, list) or cell == "[]" for cell in cells)
         self.notes: Counter[str] = Counter()
-        self.several_labels: list[str] = []
-        """Those of the first row so far that has more than one."""
         self._renames = parse_label_names(options.label_names)
         self._known_label = lru_cache(maxsize=4096, typed=True)(self._label)
-        self._records = chain(top, records)
+        self._rest = self._examples(chain(top, records))
+        self.first = list(islice(self._rest, len(top)))
 
     def __iter__(self) -> Iterator[Example]:
+        return chain(self.first, self._rest)
+
+    def _examples(self, records: Iterator[Record]) -> Iterator[Example]:
         columns = self.columns
         used = {
             *columns.fields,
+            *columns.flags,
             columns.label,
             columns.answer,
             columns.id,
             "detected_answers",
             BUILT_WITH,
         }
-        for index, (number, record) in enumerate(self._records):
+        for index, (number, record) in enumerate(records):
             try:
                 yield self._example(index, record, used)
             except (ValueError, KeyError, TypeError, IndexError, SyntaxError) as error:
                 reason = f"an answer lacks {error}" if isinstance(error, KeyError) else error
                 raise InputError(f"{self.where}, row {number}: {reason}.") from error
 
-    def _label(self, cell: Any) -> str:
+    def _label(self, cell: Any) -> str | tuple[str, ...]:
+        """One label, or a tuple where the cell lists any other number of them."""
         # A label that the user has named is one class, whatever it looks like.
         whole = clean_label(cell)
-        if self.built_with is not None or label_key(whole) in self._renames:
+        is_built = self.built_with is not None
+        if (is_built and not isinstance(cell, list)) or label_key(whole) in self._renames:
             return whole
         labels = labels_in(cell)
-        if len(labels) > 1 and not self.several_labels:
-            self.several_labels = labels
-        return labels[0] if len(labels) == 1 else UNLABELLED
+        if len(labels) == 1 and not is_built:
+            return labels[0]
+        # Labels joined by # leave an empty cell where there are none.
+        is_list = labels or cell == "" or isinstance(parse_cell(cell), list | dict)
+        return tuple(labels) if is_list else UNLABELLED
+
+    def _flagged(self, row: Example, cells: dict[str, Any]) -> Example:
+        flags = {name: FLAGS.get(str(cell).strip().lower(), cell) for name, cell in cells.items()}
+        if odd := [name for name, flag in flags.items() if not isinstance(flag, bool | None)]:
+            raise ValueError(f"the label column {odd[0]!r} holds {flags[odd[0]]!r:.40}, not 0 or 1")
+        known = tuple(name for name, flag in flags.items() if flag is not None)
+        known = (
+            self.columns.flags if known == self.columns.flags else known
+        )  # One copy for all rows.
+        return row.with_labels(filter(flags.get, known), known) if known else row
 
     def _example(self, index: int, record: dict[str, Any], used: set[str | None]) -> Example:
         columns = self.columns
@@ -143,20 +163,31 @@ class RowStream:
             )
         text = _text(record[columns.text])
         pair = None if columns.pair is None else _text(record[columns.pair])
-        label = answers = None
-        if columns.task == "qa":
+        identifier = (_text(record.get(columns.id)).strip() if columns.id else "") or str(index)
+        meta = {name: value for name, value in record.items() if name not in used}
+        if columns.has_context:
+            answers = None
             if columns.answer and (SKIPPED not in record or record.get(columns.answer)):
                 checked = self.built_with is not None
                 answers = read_answers(record, columns.answer, pair or "", self.notes, checked)
-        else:
-            text, pair = text.strip(), pair and pair.strip()
-            value = record.get(columns.label) if columns.label else None
-            label = (
-                self._known_label(value) if isinstance(value, (str, int)) else self._label(value)
-            )
-        identifier = _text(record.get(columns.id)).strip() if columns.id else ""
-        meta = {name: value for name, value in record.items() if name not in used}
-        return Example(identifier or str(index), text, pair, label, answers, meta)
+            return Example(identifier, text, pair, None, answers, meta)
+        text, pair = text.strip(), pair and pair.strip()
+        cell = record.get(columns.label) if columns.label else None
+        if columns.flags or (isinstance(cell, dict) and self.built_with is not None):
+            cells = cell or {name: record.get(name) for name in columns.flags}
+            return self._flagged(Example(identifier, text, pair, UNLABELLED, None, meta), cells)
+        label = self._known_label(cell) if isinstance(cell, (str, int)) else self._label(cell)
+        if isinstance(label, str):
+            return Example(identifier, text, pair, label, None, meta)
+        return Example(identifier, text, pair, meta=meta).with_labels(label)
+
+
+def _is_multi_label(rows: Sequence[Example], stream: RowStream) -> bool:
+    """A few empty lists alone are rows that nobody has labelled yet."""
+    counts = Counter(len(row.labels) for row in rows if row.labels is not None)
+    if any(row.label_columns for row in rows[:100]):
+        return set(counts) != {1}
+    return max(counts, default=0) > 1 or (stream.has_lists and counts[0] >= len(rows) / 2)
 
 
 def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = True) -> DataSet:
@@ -166,40 +197,48 @@ def read(source: Data, options: ReadOptions | None = None, *, labelled: bool = T
     options = options or ReadOptions()
     stream = RowStream(source, options, labelled)
     columns, where = stream.columns, stream.where
-    if labelled and not (columns.label or columns.answer):
-        wanted = "answer" if columns.task == "qa" else "label"
+    if labelled and not (columns.label or columns.answer or columns.flags):
+        wanted = "answer" if columns.has_context else "label"
         raise InputError(f"{where}: no {wanted} column among {stream.names}. Pass --{wanted}.")
     rows = list(stream)
-    if several := stream.several_labels:
-        raise InputError(
-            f"{where}: a row has the labels {several}, and multi-label data is not supported. "
-            "Give each row one label, or if a # is part of one, rename it with --label-names."
-        )
-    counts = Counter(row.label for row in rows if row.label is not None)
+    counts = Counter(label for row in rows for label in row.gold_labels + row.label_columns)
     renames = parse_label_names(options.label_names)
     if stream.built_with is not None:  # Its labels are all real, and are never renamed twice.
         renames = {"-1": "-1"} | ({} if stream.built_with == options.label_names else renames)
-    names = final_names(counts, renames, where)
-    examples, skipped = [], Counter[str]()
+    names, is_multi_label = final_names(counts, renames, where), _is_multi_label(rows, stream)
+
+    @cache
+    def renamed(labels: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(names[label] for label in labels if names[label] != UNLABELLED)
+
+    examples: list[Example] = []
+    empty_lists, skipped = [], Counter[str]()
     for row in rows:
-        label = None if row.label is None or names[row.label] == UNLABELLED else names[row.label]
-        if labelled and label is None and row.answers is None:
+        own = renamed(row.gold_labels)
+        is_empty_list = row.labels is not None and SKIPPED not in row.meta
+        has_gold = own or row.answers is not None or (is_multi_label and is_empty_list)
+        if labelled and not has_gold:
             skipped[MINUS_ONE if row.label == "-1" else row.meta.get(SKIPPED, "no label")] += 1
+            empty_lists += [(len(examples), row)] * is_empty_list
         elif not any(map(str.strip, row.texts)):
             skipped["no text"] += 1
         else:
             stream.notes["rows have one empty text, and are kept"] += not all(
                 map(str.strip, row.texts)
             )
-            examples.append(row if label == row.label else replace(row, label=label))
+            if is_multi_label:
+                row = row.with_labels(own, renamed(row.label_columns))
+            elif own != row.gold_labels or row.labels is not None:
+                row = row.with_label(own[0] if own else None)
+            examples.append(row)
     for reason, count in skipped.items():
         log.warning(f"{stream.name}: skipped {count:,} rows with {reason}.")
     for note, count in (+stream.notes).items():
         log.warning(f"{stream.name}: {count:,} {note}.")
-    if not examples or (labelled and columns.task == "qa" and not any(e.answers for e in examples)):
+    if not examples or (labelled and columns.has_context and not any(e.answers for e in examples)):
         raise InputError(f"{where} has no row with both a text and a label or answer.")
     return DataSet(
-        stream.name, columns.task, examples, columns.fields, skipped, columns.label or "label"
+        stream.name, examples, columns.fields, skipped, columns.label or "label", empty_lists
     )
 
 
@@ -208,7 +247,8 @@ def _is_row(item: Any) -> bool:
 
 
 def check_one_task(sets: Sequence[DataSet]) -> None:
-    if len({(data.task, len(data.fields)) for data in sets}) > 1:
+    labelled = [data for data in sets if data.has_answers or data.examples[0].label]
+    if len({len(data.fields) for data in sets}) > 1 or len({d.has_answers for d in labelled}) > 1:
         shapes = ", ".join(f"{data.name} has {list(data.fields)}" for data in sets)
         raise InputError(f"The data sets are not of one task: {shapes}.")
 

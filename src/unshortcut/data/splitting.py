@@ -22,7 +22,7 @@ def shared_text_groups(data: DataSet) -> np.ndarray:
     from scipy.sparse.csgraph import connected_components
 
     nodes: dict[str, int] = {}
-    keyed = [(e.context,) if data.task == "qa" else e.texts for e in data.examples]
+    keyed = [(e.context,) if data.has_answers else e.texts for e in data.examples]
     ends = np.array([[nodes.setdefault(text_key(t), len(nodes)) for t in row] for row in keyed])
     graph = coo_array((np.ones(len(ends)), (ends[:, 0], ends[:, -1])), shape=(len(nodes),) * 2)
     groups: np.ndarray = connected_components(graph, directed=False)[1][ends[:, 0]]
@@ -33,7 +33,7 @@ def shared_text_groups(data: DataSet) -> np.ndarray:
 
 
 def split(data: DataSet, sizes: Sequence[int], seed: int) -> list[DataSet]:
-    """Parts of about `sizes` rows, then the rest, which always keeps at least one group."""
+    """Splits of about `sizes` rows, then the rest, which always keeps at least one group."""
     groups = shared_text_groups(data)
     counts = np.bincount(groups)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(counts))
@@ -93,7 +93,7 @@ def without_leaks(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:
     if kept is None or len(kept) == len(data):
         return data
     leaked = Counter({"a copy in held-out data": len(data) - len(kept)})
-    return replace(data, examples=kept, skipped=data.skipped + leaked)
+    return replace(data, examples=kept, empty_lists=(), skipped=data.skipped + leaked)
 
 
 def leak_free(data: DataSet, held_out: Sequence[DataSet]) -> DataSet:

@@ -41,6 +41,10 @@ def _record(example: Example, data: DataSet) -> dict[str, Any]:
     }
     if example.answers is not None:
         record["answers"] = [{"text": a.text, "answer_start": a.start} for a in example.answers]
+    elif example.label_columns:
+        record["label"] = {name: name in example.gold_labels for name in example.label_columns}
+    elif example.labels is not None:
+        record["label"] = example.labels
     elif example.label is not None:
         record["label"] = example.label
     return record | {name: value for name, value in example.meta.items() if name not in record}
@@ -69,7 +73,8 @@ def write_predictions(records: Iterable[dict[str, Any]], path: Path) -> None:
         write_jsonl(records, path)
         return
     pairs = (
-        (record["id"], record["answer" if "answer" in record else "label"]) for record in records
+        (row["id"], row.get("answer", row.get("label", "#".join(row.get("labels", ())))))
+        for row in records
     )
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         if suffix == ".csv":

@@ -11,13 +11,12 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from unshortcut.tasks.scores import Tallies, ratio
+
 RESAMPLES = 1000
 Z = 1.959964
 """Standard errors on each side of a 95% interval."""
 _CELLS_AT_ONCE = 2_000_000
-
-Tallies = tuple[Sequence[Hashable], csr_array]
-"""The text that each row stands for, and what each row adds to each total: [rows, columns]."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +64,6 @@ def bootstrap(parts: Sequence[Tallies], repeatable: bool = False) -> list[np.nda
     )
     totals = np.vstack([weights @ cells for weights in chain([counts[None]], drawn)])
     return np.split(totals, np.cumsum([own.shape[1] for _, own in parts])[:-1], axis=1)
-
-
-def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """NaN where a resample missed every row; an interval leaves those out."""
-    return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
 
 
 def widened(value: float, low: float, high: float, texts: float, signed: bool) -> Estimate:

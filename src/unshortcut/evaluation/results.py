@@ -1,22 +1,23 @@
-"""Scoring predictions against a data set, for either task."""
+"""Scoring predictions against a data set, for any task."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from unshortcut.data.cells import field_at
 from unshortcut.data.columns import column_key
 from unshortcut.data.example import DataSet
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
-from unshortcut.evaluation.answer_scores import AnswerScores
-from unshortcut.evaluation.class_scores import ClassScores
+from unshortcut.evaluation.auc import Auc, class_aucs, mean_auc
 from unshortcut.evaluation.intervals import Estimate, bootstrap, estimate
-from unshortcut.evaluation.scores import Scores
+from unshortcut.tasks.scores import Scores
+from unshortcut.tasks.table import task_of
 
 MAX_SLICES = 200
-SCORERS: dict[str, type[Scores]] = {"classification": ClassScores, "qa": AnswerScores}
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Result:
 
 
 def scores_of(data: DataSet, predictions: Sequence[Prediction]) -> Scores:
-    return SCORERS[data.task](data, predictions)
+    return task_of(data).scorer()(data, predictions)
 
 
 def row_scores(data: DataSet, predictions: Sequence[Prediction]) -> np.ndarray:
@@ -56,7 +57,7 @@ def row_scores(data: DataSet, predictions: Sequence[Prediction]) -> np.ndarray:
 
 def differs(data: DataSet, ours: Sequence[Prediction], theirs: Sequence[Prediction]) -> np.ndarray:
     """For each row, whether the two systems give different answers."""
-    return np.array(list(map(SCORERS[data.task].differs, ours, theirs)))
+    return np.array(list(map(task_of(data).scorer().differs, ours, theirs)))
 
 
 def resampled(systems: Sequence[Scores], repeatable: bool = False) -> list[dict[str, np.ndarray]]:
@@ -70,19 +71,30 @@ def slice_rows(data: DataSet, column: str) -> dict[str, list[int]]:
     key = column_key(column)
     names = {name for example in data.examples for name in example.meta}
     name = next((name for name in sorted(names) if column_key(name) == key), None)
-    if name is None and key not in ("label", column_key(data.label_column)):
+    nested = name is None and "." in column and column_key(column) != column_key(data.label_column)
+    if name is None and not nested and key not in ("label", column_key(data.label_column)):
         return {}
     groups = defaultdict(list)
     for index, example in enumerate(data.examples):
-        value = example.label if name is None else example.meta.get(name, "")
+        value = example.label if name is None and not nested else example.meta.get(name or "", "")
+        with suppress(LookupError, ValueError):
+            value = field_at(dict(example.meta), column) if nested else value
         groups[str(value).strip()].append(index)
-    if name is not None and len(groups) > MAX_SLICES:
+    if nested and list(groups) == [""]:
+        return {}
+    if (name or nested) and len(groups) > MAX_SLICES:
         raise InputError(f"--slice {column} has {len(groups):,} values; the limit is {MAX_SLICES}.")
     return dict(sorted(groups.items()))
 
 
-def _result(scores: Scores, draws: dict[str, np.ndarray]) -> Result:
+def _result(scores: Scores, aucs: dict[str, Auc]) -> Result:
+    (draws,) = resampled([scores])
     estimates = {name: estimate(own, scores.support(name)) for name, own in draws.items()}
+    per_class = scores.per_class()
+    if aucs:
+        estimates["auc"] = mean_auc(scores, aucs)
+        for name, auc in aucs.items():
+            per_class[name]["auc"] = 100 * auc.value
     return Result(
         data=scores.data.name,
         rows=len(scores.data),
@@ -90,7 +102,7 @@ def _result(scores: Scores, draws: dict[str, np.ndarray]) -> Result:
         truncated=sum(prediction.truncated for prediction in scores.predictions),
         metrics={name: own.value for name, own in estimates.items()} | scores.extras(),
         intervals={name: (own.low, own.high) for name, own in estimates.items()},
-        per_class=scores.per_class(),
+        per_class=per_class,
         answers=scores.analysis(),
     )
 
@@ -119,14 +131,16 @@ def score(
     slices: Sequence[str] = (),
 ) -> Result:
     ours = scores_of(data, predictions)
-    result = _result(ours, resampled([ours])[0])
+    result = _result(ours, our_aucs := class_aucs(ours))
     if baseline is not None:
         theirs = scores_of(data, baseline)
-        result.baseline = _result(theirs, resampled([theirs])[0])
+        result.baseline = _result(theirs, their_aucs := class_aucs(theirs))
         after, before = resampled([ours, theirs])
         result.differences = {
             name: estimate(after[name] - before[name], ours.support(name), True) for name in after
         }
+        if our_aucs and their_aucs:
+            result.differences["auc"] = mean_auc(ours, our_aucs, their_aucs)
     for column in slices:
         for value, rows in slice_rows(data, column).items():
             part = score(
@@ -143,4 +157,4 @@ def score(
 def pool(sets: Sequence[DataSet]) -> DataSet:
     examples = [example for data in sets for example in data.examples]
     skipped = sum((data.skipped for data in sets[1:]), sets[0].skipped)
-    return replace(sets[0], name="overall", examples=examples, skipped=skipped)
+    return replace(sets[0], name="overall", examples=examples, skipped=skipped, empty_lists=())

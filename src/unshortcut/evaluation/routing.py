@@ -1,6 +1,5 @@
 """Which experts handle which data (section 4.2 of the SMoA paper)."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from unshortcut.data.example import DataSet
 from unshortcut.errors import InputError
 
 if TYPE_CHECKING:
-    from unshortcut.runtime.model import Model
+    from unshortcut.backends.torch import TorchModel
 
 _SHUFFLES = 200
 
@@ -35,42 +34,24 @@ class Routes:
     sites: list[SiteRoutes]
 
 
-def _row_usage(model: "Model", data: DataSet) -> dict[str, np.ndarray]:
+def _row_usage(model: "TorchModel", data: DataSet) -> dict[str, np.ndarray]:
     """For each site, each window's share of choices on each expert: [windows, experts]."""
     import torch
 
-    from unshortcut.models.attach import mixtures
-
-    gate = getattr(model.network, "gate", None)
-    sites = {name: site for name, site in mixtures(model.network).items() if site.experts > 1}
-    if gate is None and (not sites or model.spec.strength == 0):
-        raise InputError("This model routes nothing. Give one with SMoA switched on, or a gate.")
-    windows = [window for item in model.encode(data.examples) for window in item.windows]
-    kept_before = [site.keep_routing for site in sites.values()]
+    windows = [window for item in model.task.encode(data.examples) for window in item.windows]
     found: dict[str, list[np.ndarray]] = {}
-    for site in sites.values():
-        site.keep_routing = True
-    with torch.inference_mode():
-        for group in model.batches(windows):
+    for group in model.batches(windows):
+        with torch.inference_mode():
             inputs = model.inputs([windows[index] for index in group])
-            mask = inputs["attention_mask"]
-            if gate is not None:
-                found.setdefault("gate", []).append(
-                    gate(inputs["input_ids"], mask).exp().cpu().numpy()
-                )
-                continue
-            model.forward(inputs)
-            for name, site in sites.items():
-                assert site.routing is not None
-                logits = site.routing[0]
-                chosen = torch.zeros_like(logits).scatter(-1, logits.topk(site.top_k).indices, 1)
-                counts = (chosen * mask[:, : logits.shape[1], None]).sum(1)
-                kind = "attention" if re.search(r"\d\.att", name) else "feed-forward"
-                title = f"layer {re.findall(r'[0-9]+', name)[0]} {kind}"
-                found.setdefault(title, []).append((counts / counts.sum(1, True)).cpu().numpy())
-    for site, kept in zip(sites.values(), kept_before, strict=True):
-        site.keep_routing, site.routing = kept, None
-    return {title: np.concatenate(parts) for title, parts in found.items()}
+            usage = model.method.expert_usage(inputs, model.forward)
+        if not usage:
+            raise InputError(
+                "This model routes nothing. Give one with a learned gate, or one that was trained "
+                "or repaired with --method smoa and is switched on."
+            )
+        for site, shares in usage.items():
+            found.setdefault(site, []).append(shares.cpu().numpy())
+    return {site: np.concatenate(parts) for site, parts in found.items()}
 
 
 def _spread(parts: Sequence[np.ndarray]) -> float:
@@ -78,7 +59,7 @@ def _spread(parts: Sequence[np.ndarray]) -> float:
     return 50 * float(np.abs(means - means.mean(0)).sum(1).mean())
 
 
-def measure_routes(model: "Model", sets: Sequence[DataSet]) -> Routes:
+def measure_routes(model: "TorchModel", sets: Sequence[DataSet]) -> Routes:
     by_set = [_row_usage(model, data) for data in sets]
     random = np.random.default_rng(0)
     sites = []

@@ -19,7 +19,7 @@ from unshortcut.data.example import DataSet
 from unshortcut.data.predictions import Prediction
 from unshortcut.evaluation.intervals import Estimate, estimate
 from unshortcut.evaluation.results import Result, differs, resampled, score, scores_of
-from unshortcut.evaluation.scores import Scores
+from unshortcut.tasks.scores import Scores
 
 DIRECTION = "cue_direction"
 """A column of a cue's test rows: whether the cue `agrees` with the row's label or `misleads`."""
@@ -44,6 +44,11 @@ class Change:
     def result(self) -> Result:
         by_direction = [DIRECTION] if self.tests_a_cue else []
         return score(self.data, self.after, self.before, by_direction)
+
+    @property
+    def differences(self) -> dict[str, Estimate]:
+        """Of the metrics that describe the model's answers, which AUC does not."""
+        return {name: self.result.differences[name] for name in self.scores[1].metrics}
 
     @property
     def tests_a_cue(self) -> bool:
@@ -110,7 +115,7 @@ def _against_moved_thresholds(changes: Sequence[Change], others: Sequence[Change
 
 def _falls(change: Change, max_loss: float, beyond_noise: bool) -> Iterator[tuple[float, str]]:
     result = change.result
-    for metric, difference in result.differences.items():
+    for metric, difference in change.differences.items():
         if -difference.value > max_loss + _ROUNDING and (difference.high < 0 or not beyond_noise):
             after, name = result.metrics[metric], metric.replace("_", " ").replace("f1", "F1")
             fell = (
@@ -137,7 +142,7 @@ def judge(
         if (collapse := change.scores[1].collapse(change.scores[0]))
     ]
     losses = [max(own)[1] for c in kept if (own := list(_falls(c, max_loss, beyond_noise)))]
-    loss = -min((d.value for c in kept for d in c.result.differences.values()), default=0)
+    loss = -min((d.value for c in kept for d in c.differences.values()), default=0)
     changed = 100 * max((differs(c.data, c.after, c.before).mean() for c in kept), default=0)
     if changed > max_disagreement:
         losses.append(f"{changed:.1f}% of its answers on {kept[0].data.name} changed")

@@ -1,4 +1,4 @@
-"""Where each supported architecture keeps the modules that we hook."""
+"""Where an architecture keeps the modules that we hook. Prediction and LoRA need no entry here."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -21,16 +21,20 @@ class Architecture:
     """The attention module and its projections in order; empty if positions enter its scores."""
     reserved_positions: int = 0
     """Position embeddings that no token may use."""
+    is_causal: bool = False
+    """Whether a token sees only those before it, so that the head reads the last."""
 
 
 _BERT = Architecture()
 _ROBERTA = replace(_BERT, reserved_positions=2)
+_LLAMA = Architecture("layers", "self_attn.o_proj", "mlp.up_proj", "mlp.down_proj", (), 0, True)
 ARCHITECTURES = {
     "bert": _BERT,
     "electra": _BERT,
     "deberta-v2": replace(_BERT, plain_attention=()),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
+    "camembert": _ROBERTA,
     "mpnet": replace(_ROBERTA, attention_out="attention.attn.o", plain_attention=()),
     "distilbert": Architecture(
         "transformer.layer",
@@ -40,27 +44,39 @@ ARCHITECTURES = {
         ("attention", "q_lin", "k_lin", "v_lin", "out_lin"),
     ),
     "modernbert": Architecture("layers", "attn.Wo", "mlp.Wi", "mlp.Wo", ()),
+    "gpt2": Architecture("h", "attn.c_proj", "mlp.c_fc", "mlp.c_proj", (), 0, True),
+    **dict.fromkeys(["llama", "mistral", "qwen2", "qwen3", "gemma", "smollm3"], _LLAMA),
 }
 
 
 def architecture_of(config: Any) -> Architecture:
     if config.model_type not in ARCHITECTURES:
         raise InputError(
-            f"The architecture {config.model_type!r} is not supported. Use one of "
-            f"{', '.join(ARCHITECTURES)} (DeBERTa-v3 is deberta-v2)."
+            f"Adapters and pruning do not know the architecture {config.model_type!r}, only "
+            f"{', '.join(ARCHITECTURES)}. --method lora and full work on any."
         )
     return ARCHITECTURES[config.model_type]
 
 
 def length_limit(config: Any) -> int:
-    if not getattr(config, "position_biased_input", True):  # DeBERTa-v3 has no table of positions.
+    positions = getattr(config, "max_position_embeddings", 0)
+    if positions <= 0 or not getattr(config, "position_biased_input", True):  # Relative positions.
         return LONGEST_INPUT
-    return int(config.max_position_embeddings - architecture_of(config).reserved_positions)
+    return int(positions - ARCHITECTURES.get(config.model_type, _BERT).reserved_positions)
 
 
 def layers_of(network: Any) -> "nn.ModuleList":
-    layers: nn.ModuleList = network.base_model.get_submodule(architecture_of(network.config).layers)
-    return layers
+    """Of an unknown architecture, the list of modules that holds most weights."""
+    from torch import nn
+
+    base = network.base_model
+    if known := ARCHITECTURES.get(network.config.model_type):
+        layers: nn.ModuleList = base.get_submodule(known.layers)
+        return layers
+    lists = [part for part in base.modules() if isinstance(part, nn.ModuleList)]
+    return max(
+        lists or [nn.ModuleList([base])], key=lambda own: sum(p.numel() for p in own.parameters())
+    )
 
 
 def head_names(network: Any) -> set[str]:

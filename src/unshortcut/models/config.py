@@ -2,32 +2,36 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from annotated_types import Interval
 
 from unshortcut.errors import InputError
-from unshortcut.options import check_options
 
 
 @dataclass(frozen=True, kw_only=True)
-class MixtureConfig:
-    experts: int | None = None
-    """Adapters at each site. Default: max(3, 2m - 1) for m training sets."""
-    top_k: int = 2
-    """Adapters that the gate keeps for each token."""
-    width: int = 24
-    """Bottleneck width of one adapter."""
+class AdapterOptions:
     layers: str = "auto"
     """Layers to adapt: all, top:N, or indices from 0 such as 0,6-11. auto: all, or for few-shot
     QA the top third."""
+    width: Annotated[int, Interval(ge=1, le=4096)] = 24
+    """For --method smoa and adapter: the bottleneck width of one adapter."""
+    experts: Annotated[int, Interval(ge=1, le=256)] | None = None
+    """For smoa: adapters at each site. Default: max(3, 2m - 1) for m training sets."""
+    top_k: Annotated[int, Interval(ge=1, le=256)] = 2
+    """For smoa: adapters that the gate keeps for each token."""
     routing: Literal["token", "sequence"] = "token"
-    """Route each token, or the whole input by its first token."""
-    balance: float = 0.0
-    """Weight of the load-balancing loss; 0.01 is usual, and the paper has none."""
+    """For smoa: route each token, or the whole input by its first token."""
+    balance: Annotated[float, Interval(ge=0, le=100)] = 0.0
+    """For smoa: the weight of the load-balancing loss; 0.01 is usual, and the paper has none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureConfig(AdapterOptions):
     train_head: bool = False
     """Train the task head too. A new head is always trained."""
 
     def __post_init__(self) -> None:
-        check_options(self, experts=(1, 256), top_k=(1, 256), width=(1, 4096), balance=(0, 100))
         if not re.fullmatch(
             r"auto|all|top:[1-9]\d*|\d{1,3}(-\d{1,3})?(,\d{1,3}(-\d{1,3})?)*", self.layers
         ):
@@ -53,10 +57,7 @@ def default_experts(training_sets: int) -> int:
 class GateConfig:
     gate: Literal["lstm", "mlp", "domain"] = "lstm"
     """For --method experts: mix them by a learned gate, or route by each row's known domain."""
-    gate_width: int = 3
+    gate_width: Annotated[int, Interval(ge=1, le=4096)] = 3
     """Hidden size of the gate."""
-    temperature: float = 1.0
+    temperature: Annotated[float, Interval(ge=1e-4, le=1e4)] = 1.0
     """Divides the gate's logits."""
-
-    def __post_init__(self) -> None:
-        check_options(self, gate_width=(1, 4096), temperature=(1e-4, 1e4))

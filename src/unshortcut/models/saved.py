@@ -1,39 +1,50 @@
-"""The saved format: `unshortcut.json`, `weights.safetensors`, and a pinned or copied backbone."""
+"""The saved format: `unshortcut.json` beside a plain model, an export, or weights and a backbone."""
 
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, Literal
 
-from unshortcut.data.example import TaskName
 from unshortcut.errors import InputError
 from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.options import validated
 from unshortcut.storage import write_json
 
 FORMAT = 2
 SPEC_FILE = "unshortcut.json"
 WEIGHTS_FILE = "weights.safetensors"
 ONNX_FILE = "model.onnx"
-BACKBONE_FOLDER = "backbone"
+BACKBONE_FOLDER: Final = "backbone"
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    task = {"classification": "single-label"}.get(stored["task"], stored["task"])
+    exported = {"onnx": {"method": None, "backend": "onnx"}}.get(stored["method"], {})
+    return stored | exported | {"task": task, "backbone_folder": BACKBONE_FOLDER}
+
+
 # Each turns a stored spec of its format into one of the next.
-_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
-    1: lambda stored: stored | {"texts": None},
-}
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_format_1}
 
 
 @dataclass(kw_only=True)
 class ModelSpec:
-    task: TaskName
+    task: str
     labels: list[str]
     method: str | None = None
-    """smoa, adapter, full, experts or onnx; None for a stock checkpoint."""
+    """None for a stock checkpoint and for an export."""
+    backend: str = "torch"
     max_length: int
     texts: int | None = None
     """Whether a classifier was trained on one text (1) or on pairs (2). None where unknown."""
+    padding: bool = True
+    """False where padding would change the answers, so that only rows of one length share a batch."""
     backbone: str | None = None
     """A hub id, or None where the backbone is in the folder."""
     revision: str | None = None
+    backbone_folder: Literal["", "backbone"] = ""
+    backbone_variant: Literal["backbone"] | None = None
     fingerprint: str | None = None
     new_head: bool = False
     mixture: MixtureConfig | None = None
@@ -42,6 +53,11 @@ class ModelSpec:
     domains: list[str] = field(default_factory=list)
     no_answer: bool | None = None
     """Whether a QA model may say that there is no answer. None: find out by asking it."""
+
+    def plain(self) -> "ModelSpec":
+        """Of the same model as one whole network."""
+        kept = ("task", "labels", "max_length", "texts", "padding", "no_answer")
+        return ModelSpec(**{name: getattr(self, name) for name in kept})
 
     @property
     def owns_head(self) -> bool:
@@ -64,11 +80,9 @@ def read_spec(folder: Path) -> ModelSpec | None:
         if version == FORMAT or version in _MIGRATIONS:
             for step in range(version, FORMAT):
                 stored = _MIGRATIONS[step](stored)
-            stored["mixture"] = stored["mixture"] and MixtureConfig(**stored["mixture"])
-            stored["gate"] = stored["gate"] and GateConfig(**stored["gate"])
-            return ModelSpec(**stored)
+            return validated(ModelSpec, stored, SPEC_FILE)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
+        raise InputError(f"{path} is damaged ({error}). Restore it, or train again.") from error
     raise InputError(
         f"{path} has format {version}; this release reads 1 to {FORMAT}. Upgrade unshortcut."
     )

@@ -11,7 +11,7 @@ from unshortcut.data.labels import is_nameless, label_key
 from unshortcut.errors import InputError
 from unshortcut.models.architectures import LONGEST_INPUT, length_limit
 
-_USUAL_LENGTH, _QA_WINDOW, _SHORTEST_INPUT = 512, 384, 8
+_USUAL_LENGTH, _SHORTEST_INPUT = 512, 8
 _SAMPLED_TOKENS = 1000
 
 
@@ -38,23 +38,28 @@ def output_names(config: Any, where: str) -> list[str]:
 
 def set_output_names(config: Any, names: list[str]) -> None:
     if names:  # A QA model has none.
-        config.id2label = dict(enumerate(names))
-        config.label2id = {name: index for index, name in enumerate(names)}
+        own = names[-config.num_labels :]  # One logit stands for the second of two classes.
+        config.id2label = dict(enumerate(own))
+        config.label2id = {name: index for index, name in enumerate(own)}
 
 
-def default_length(config: Any, tokenizer: Any, is_qa: bool, new_head: bool) -> int:
+def default_length(config: Any, tokenizer: Any, window: int | None, new_head: bool) -> int:
     """The tokenizer's saved limit, as far as the network takes it."""
     saved = tokenizer.model_max_length
     if not (isinstance(saved, int | float) and 0 < saved <= LONGEST_INPUT):  # A placeholder.
-        saved = min(_USUAL_LENGTH, config.max_position_embeddings)
-    # Long inputs are costly. QA windows slide, so they lose no text; a new head has no habit yet.
-    enough = _QA_WINDOW if is_qa else _USUAL_LENGTH if new_head else LONGEST_INPUT
-    return min(max(int(saved), _SHORTEST_INPUT), length_limit(config), enough)
+        saved = min(
+            _USUAL_LENGTH, max(getattr(config, "max_position_embeddings", 0), 0) or _USUAL_LENGTH
+        )
+    # Long inputs are costly. Windows slide, so they lose no text; a new head has no habit yet.
+    enough = window or (_USUAL_LENGTH if new_head else LONGEST_INPUT)
+    return min(max(int(saved), _SHORTEST_INPUT), length_limit(config.get_text_config()), enough)
 
 
 def check_casing(tokenizer: Any, where: str) -> None:
     """Refuse a tokenizer that lower-cases for a cased vocabulary, or fails to for an uncased one."""
-    if tokenizer.init_kwargs.get("allow_case_mismatch"):
+    if tokenizer.init_kwargs.get("allow_case_mismatch") or not hasattr(
+        tokenizer, "backend_tokenizer"
+    ):
         return
     backend, size = tokenizer.backend_tokenizer, tokenizer.vocab_size
     sampled = [[index] for index in range(0, size, 1 + size // _SAMPLED_TOKENS)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from unshortcut.shortcuts.base import Shown
+from unshortcut.shortcuts.base import Excerpt
 
 
 @dataclass
@@ -30,9 +30,9 @@ class Table:
 @dataclass
 class Examples:
     fields: tuple[str, ...]
-    rows: list[Shown]
+    rows: list[Excerpt]
     earlier: str = "unchanged row"
-    """What `Shown.before` is the prediction of."""
+    """What `Excerpt.before` is the prediction of."""
 
 
 @dataclass

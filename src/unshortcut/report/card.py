@@ -3,15 +3,8 @@
 import re
 from pathlib import Path
 
-from unshortcut.models.saved import ModelSpec
+from unshortcut.backends.torch import TorchModel
 from unshortcut.progress import printable
-
-_METHODS = {
-    "smoa": "a sparse mixture of adapters on a frozen backbone",
-    "adapter": "one adapter at each site of a frozen backbone",
-    "full": "full fine-tuning",
-    "experts": "one expert model for each domain",
-}
 
 
 def _code(text: str) -> str:
@@ -20,30 +13,43 @@ def _code(text: str) -> str:
     return "`" + shown.encode(errors="backslashreplace").decode() + "`"
 
 
-def write_card(folder: Path, spec: ModelSpec, rows: dict[str, int], trained: int) -> None:
-    is_qa = spec.task == "qa"
+def _usage(model: TorchModel) -> list[str]:
+    if model.method.stays_attached:
+        return ["import unshortcut", "", 'model = unshortcut.load("this/folder")']
+    kind = f"AutoModel{model.task.head}"
+    return [
+        f"from transformers import {kind}, AutoTokenizer",
+        "",
+        f'model = {kind}.from_pretrained("this/folder")',
+        'tokenizer = AutoTokenizer.from_pretrained("this/folder")',
+    ]
+
+
+def write_card(folder: Path, model: TorchModel, rows: dict[str, int], trained: int) -> None:
+    spec, tag = model.spec, model.task.pipeline_tag
     backbone = f"{_code(spec.backbone)} at `{spec.revision}`" if spec.backbone else "a local model"
-    sample = '{"question": "...", "context": "..."}' if is_qa else '"A text", or ("A", "pair")'
     lines = [
         "---",
-        f"pipeline_tag: {'question-answering' if is_qa else 'text-classification'}",
+        f"pipeline_tag: {tag}",
         *([f"base_model: {spec.backbone}"] if spec.backbone else []),
         "tags: [unshortcut]",
         "---",
-        f"# {'Extractive QA' if is_qa else 'Classification'} model",
+        f"# {tag.replace('-', ' ').capitalize()} model",
         "",
-        f"Trained with unshortcut from {backbone}, by {_METHODS[spec.method or 'full']} "
+        f"Trained with unshortcut from {backbone}, by {model.method.description} "
         f"({trained:,} trained parameters).",
-        *([] if is_qa else ["", "Labels, in output order: " + ", ".join(map(_code, spec.labels))]),
+        *(
+            ["", "Labels, in output order: " + ", ".join(map(_code, spec.labels))]
+            if spec.labels
+            else []
+        ),
         "",
         "| Training data | Rows |",
         "|---|---|",
         *(f"| {_code(name)} | {count:,} |" for name, count in rows.items()),
         "",
         "```python",
-        "import unshortcut",
-        "",
-        f'unshortcut.load("this/folder").predict(rows)  # Each row: {sample}',
+        *_usage(model),
         "```",
     ]
     (folder / "README.md").write_text("\n".join(lines) + "\n", "utf-8")

@@ -15,7 +15,7 @@ INTERVALS = Paragraph(
     "Figures are percentages, with 95% intervals in brackets. ≈ marks a change inside the noise.",
     "note",
 )
-_TITLES = {"f1": "F1", "macro_f1": "Macro F1"}
+_TITLES = {"f1": "F1", "macro_f1": "Macro F1", "micro_f1": "Micro F1", "auc": "AUC"}
 
 
 def title(name: str) -> str:
@@ -83,9 +83,9 @@ def detail_blocks(result: Result) -> list[Block]:
     """Classes, slices and kinds of answer."""
     blocks: list[Block] = [Heading(result.data, 3)]
     if result.per_class:
-        shares = ("precision", "recall", "f1")
+        shares = ["precision", "recall", "f1", *["auc"] * ("auc" in result.metrics)]
         rows = [
-            [name, f"{own['rows']:,}", *(f"{own[s]:.1f}" for s in shares)]
+            [name, f"{own['rows']:,}", *(f"{own[s]:.1f}" if s in own else "" for s in shares)]
             for name, own in result.per_class.items()
         ]
         blocks.append(Table(["Label", "Rows", *map(title, shares)], rows))
@@ -118,10 +118,9 @@ def finding_blocks(
     with_model = any(finding.reliance for finding in findings)
     rows = []
     for f in findings:
-        feature = f"“{f.feature}” in {f.column}" if f.kind == "lexical" else f.feature
         row = [
             f.kind.replace("_", " "),
-            feature,
+            f.title,
             f.label or "",
             f"{f.rows:,}",
             figure(f.share),

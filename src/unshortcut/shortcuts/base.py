@@ -6,15 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from unshortcut.augment.context import Context
-from unshortcut.augment.generators import generated
-from unshortcut.data.example import Example
+from unshortcut.data.example import DataSet, Example
 from unshortcut.evaluation.intervals import Estimate
+from unshortcut.generators.context import Context
+from unshortcut.generators.table import generated
 from unshortcut.shortcuts.corpus import Corpus
+
+_ANCHOR_WEIGHT = 2.0
 
 
 @dataclass
-class Shown:
+class Excerpt:
     """A row to show to a reader."""
 
     texts: tuple[str, ...]
@@ -50,12 +52,16 @@ class Finding:
     """The same percentage, were it unrelated."""
     strength: float
     """The percentage of the uncertainty about the answer that it removes."""
-    examples: list[Shown] = field(default_factory=list)
+    examples: list[Excerpt] = field(default_factory=list)
     reliance: Reliance | None = None
+
+    @property
+    def title(self) -> str:
+        return f"“{self.feature}” in {self.column}" if self.kind == "lexical" else self.feature
 
 
 @dataclass
-class Tie:
+class Correlation:
     """A finding, and the rows of the corpus where it helps and where it misleads."""
 
     finding: Finding
@@ -88,26 +94,52 @@ class Shortcut:
 
     name: str
 
-    def measure(self, corpus: Corpus) -> list[Tie]:
+    @property
+    def countered_as(self) -> tuple[str, str]:
+        """Its kind and its feature, for the result of `repair`."""
+        return self.name, self.name
+
+    def applies_to(self, data: DataSet) -> bool:
+        return True
+
+    def measure(self, corpus: Corpus) -> list[Correlation]:
         return []
 
     def probes(self, context: Context) -> list[Probe]:
         return []
 
-    def counter(self, context: Context, ties: list[Tie]) -> list[Supply]:
-        """`ties` are this shortcut's own, measured on `context.data`."""
+    def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
+        """`correlations` are this shortcut's own, measured on `context.data`."""
         return []
+
+
+class LabelShortcut(Shortcut):
+    """A shortcut of classifiers."""
+
+    def applies_to(self, data: DataSet) -> bool:
+        return not data.has_answers
+
+
+def anchored(row: Example, source: Example) -> Example:
+    """A real row, on which the model is to keep its answer."""
+    return replace(row, target=source, weight=_ANCHOR_WEIGHT)
 
 
 def taught_by_source(name: str, context: Context) -> Iterator[Example]:
     """A generator's rows, each to be answered as the backbone answers its source row."""
     sources = {example.id: example for example in context.data.examples}
-    return (replace(row, twin=sources[row.meta["source_id"]]) for row in generated(name, context))
+    return (replace(row, target=sources[row.meta["source_id"]]) for row in generated(name, context))
 
 
-def misleading_rows(name: str, share: float, context: Context, ties: list[Tie]) -> list[Supply]:
-    """The user's own rows on which the ties mislead. Their labels need no rule to be right."""
-    rows = np.unique(np.concatenate([tie.misleads for tie in ties])).tolist() if ties else []
+def misleading_rows(
+    name: str, share: float, context: Context, correlations: list[Correlation]
+) -> list[Supply]:
+    """The user's own rows on which the correlations mislead. Their labels need no rule to be right."""
+    rows = (
+        np.unique(np.concatenate([correlation.misleads for correlation in correlations])).tolist()
+        if correlations
+        else []
+    )
     context.random.shuffle(rows)
     return (
         [Supply(name, share, (context.data.examples[i].derive(name) for i in rows))] if rows else []

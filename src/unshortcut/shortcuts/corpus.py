@@ -1,5 +1,6 @@
 """A data set as sparse word matrices. Arrow does the splitting, so a million rows stay quick."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,13 +11,14 @@ from scipy.sparse import csr_array
 
 from unshortcut.data.example import DataSet
 from unshortcut.data.splitting import shared_text_groups
+from unshortcut.data.words import SEPARATORS, UNSPACED
 from unshortcut.errors import InputError
+from unshortcut.progress import log
 
 MAX_LABELS = 500
 _ROWS_AT_ONCE = 50_000
 _RAREST_PAIR = 5
-_UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])"
-_SEPARATORS = r"[^\pL\pN\pM_']+"
+_MOST_VIEWS = 50
 
 
 @dataclass
@@ -39,8 +41,8 @@ def _split(texts: list[str]) -> tuple[pa.Array, np.ndarray]:
     column = pc.utf8_lower(pa.array(texts, pa.large_string()))
     if not pc.all(pc.string_is_ascii(column)).as_py():
         column = pc.replace_substring(column, "’", "'")
-        column = pc.replace_substring_regex(column, _UNSPACED, r" \1 ")
-    lists = pc.split_pattern_regex(column, _SEPARATORS)
+        column = pc.replace_substring_regex(column, UNSPACED.pattern, r" \1 ")
+    lists = pc.split_pattern_regex(column, SEPARATORS.pattern)
     words = pc.utf8_trim(pc.list_flatten(lists), "'")
     filled = pc.not_equal(words, "")
     return words.filter(filled), pc.list_parent_indices(lists).filter(filled).to_numpy()
@@ -65,12 +67,35 @@ def _field(name: str, rows: np.ndarray, ids: np.ndarray, shape: tuple[int, int])
 
 class Corpus:
     def __init__(self, data: DataSet) -> None:
-        self.data, self.labels = data, data.labels
-        if len(self.labels) > MAX_LABELS:
+        self.data = data
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The classes. Each distinct list of labels counts as one."""
+        labels = sorted({row.label for row in self.data.examples if row.label is not None})
+        if len(labels) > MAX_LABELS:
             raise InputError(
-                f"{data.name} has {len(self.labels):,} labels, and shortcuts are measured for up to "
+                f"{self.data.name} has {len(labels):,} labels, and shortcuts are measured for up to "
                 f"{MAX_LABELS}. Check --label."
             )
+        return labels
+
+    def views(self) -> list["Corpus"]:
+        """Itself; or for lists of labels, each label against the rest, on the same word matrices."""
+        if not self.data.has_label_lists:
+            _ = self.labels  # Too many are refused before the long work.
+            return [self]
+        counts = Counter(label for row in self.data.examples for label in row.gold_labels)
+        if len(counts) > _MOST_VIEWS:
+            log.warning(
+                f"Shortcuts are measured for the {_MOST_VIEWS} commonest of {len(counts):,} labels."
+            )
+        views = [
+            Corpus(self.data.against_rest(label)) for label, _ in counts.most_common(_MOST_VIEWS)
+        ]
+        for view in views:
+            view._indexed = self._indexed
+        return [view for view in views if len(view.labels) > 1]
 
     @cached_property
     def gold(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Telling a word that only goes with a label from one that makes it.
 
-"Terrible" is tied to a label because it is the signal. A cue counts as irrelevant only if it is
+"Terrible" is correlated with a label because it is the signal. A cue counts as irrelevant only if it is
 pasted into texts with no regard to the words around it, and the rest of those texts still tells
 the label. Or the user says so.
 """
@@ -14,16 +14,17 @@ from typing import get_args
 import numpy as np
 from scipy.special import rel_entr
 
-from unshortcut.augment.context import Context
-from unshortcut.augment.cues import Cue, Placement
-from unshortcut.augment.words import is_negation, plain_words
 from unshortcut.data.example import Example
 from unshortcut.data.splitting import labels_in_turn, sample
+from unshortcut.data.words import plain_words
 from unshortcut.evaluation.verdict import DIRECTION
-from unshortcut.shortcuts.base import Probe, Shortcut, Tie
+from unshortcut.generators.context import Context
+from unshortcut.generators.cues import Cue, Placement
+from unshortcut.generators.words import is_negation
+from unshortcut.shortcuts.base import Correlation, Probe, Shortcut
 from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.correlations import is_correlated
 from unshortcut.shortcuts.linear import bag_of_words
-from unshortcut.shortcuts.ties import is_tied
 
 _FEWEST_ROWS, _MOST_ROWS = 40, 2000
 _LEAST_EFFECT = 0.5
@@ -34,7 +35,7 @@ _LONGEST_PHRASE = 30
 
 
 @dataclass
-class Verdict:
+class CueDecision:
     cue: Cue
     label: str | None
     countered: bool
@@ -113,7 +114,7 @@ def _placement(cue: Cue, having: Sequence[Example], context: Context) -> Placeme
 
 def _rest_tells_label(cue: Cue, label: str, context: Context) -> bool:
     """Whether, with the cue cut out, its rows still look like their label as much as others do."""
-    rows = sample(context.data.examples, 10 * _MOST_ROWS, 0)
+    rows = sample(context.data.against_rest(label).examples, 10 * _MOST_ROWS, 0)
     corpus = Corpus(context.data.having(map(cue.removed, rows)))
     if label not in corpus.labels:
         return False
@@ -126,7 +127,7 @@ def _rest_tells_label(cue: Cue, label: str, context: Context) -> bool:
         own & ~had
     ].mean() - 0.15
     return bool(
-        as_well and is_tied(guessed[own & had].sum(), (own & had).sum(), guessed[~own].mean())
+        as_well and is_correlated(guessed[own & had].sum(), (own & had).sum(), guessed[~own].mean())
     )
 
 
@@ -137,75 +138,99 @@ def _carries_meaning(cue: Cue) -> bool:
     return len(words) <= 2 and any(is_negation(w) or abs(sentiment(w)[0]) >= 0.4 for w in words)
 
 
-def _judge(cue: Cue, tie: Tie, context: Context) -> Verdict:
-    finding, label = tie.finding, tie.finding.label or ""
+def _judge(cue: Cue, correlation: Correlation, context: Context) -> CueDecision:
+    finding, label = correlation.finding, correlation.finding.label or ""
     effect = (finding.share.value - finding.chance) / (100 - finding.chance)
     if _carries_meaning(cue):
-        return Verdict(cue, label, False, "a word of negation or sentiment")
-    having = [context.data.examples[i] for i in sample(tie.agrees.tolist(), _MOST_ROWS, 0)]
+        return CueDecision(cue, label, False, "a word of negation or sentiment")
+    having = [context.data.examples[i] for i in sample(correlation.agrees.tolist(), _MOST_ROWS, 0)]
     having = [row for row in having if cue.is_in(row)]
     if effect < _LEAST_EFFECT or len(having) < _FEWEST_ROWS:
-        return Verdict(cue, label, False, "no evidence that it leaves the label unchanged")
+        return CueDecision(cue, label, False, "no evidence that it leaves the label unchanged")
     phrase = _whole_phrase(cue, having)
     placement = _placement(phrase, having, context)
     if placement is None:
-        return Verdict(cue, label, False, "it belongs to its sentences, so it may be the signal")
+        return CueDecision(
+            cue, label, False, "it belongs to its sentences, so it may be the signal"
+        )
     if not _rest_tells_label(phrase, label, context):
-        return Verdict(cue, label, False, "without it the text does not tell the label")
+        return CueDecision(cue, label, False, "without it the text does not tell the label")
     where = {"start": "at the start", "end": "at the end", "sentence": "between sentences"}.get(
         placement, "anywhere"
     )
     reason = f"it is pasted in {where} with no regard to its neighbours, and the rest of the text tells the label"
-    return Verdict(replace(phrase, placement=placement), label, True, reason)
+    return CueDecision(replace(phrase, placement=placement), label, True, reason)
+
+
+def _favoured_label(having: Sequence[Example], rows: Sequence[Example]) -> str | None:
+    """The label whose share rises most in the rows that have a cue."""
+    own, usual = (
+        Counter(label for row in side for label in row.gold_labels) for side in (having, rows)
+    )
+    return max(usual, key=lambda y: own[y] / len(having) - usual[y] / len(rows), default=None)
 
 
 def judge_cues(
-    ties: Sequence[Tie], context: Context, keep: Sequence[str] = (), counter: Sequence[str] = ()
-) -> list[Verdict]:
-    """A verdict on each word that the user names, and on each lexical tie."""
+    correlations: Sequence[Correlation],
+    context: Context,
+    keep: Sequence[str] = (),
+    counter: Sequence[str] = (),
+) -> list[CueDecision]:
+    """A decision on each word that the user names, and on each lexical correlation."""
     fields, rows = context.data.fields, sample(context.data.examples, 10 * _MOST_ROWS, 0)
-    verdicts = []
+    decisions = []
     for text in counter:
         having = [
             [row for row in rows if Cue(text, side).is_in(row)] for side in range(len(fields))
         ]
         for side, own in enumerate(having):
             if own and len(own) >= max(map(len, having)) / 2:
-                cue, label = Cue(text, side), Counter(row.label for row in own).most_common(1)[0][0]
+                cue, label = Cue(text, side), _favoured_label(own, rows)
                 cue = replace(cue, placement=_placement(cue, own, context) or "anywhere")
-                verdicts.append(Verdict(cue, label, True, "named by --counter"))
-    for tie in (tie for tie in ties if tie.finding.kind == "lexical"):
-        cue = Cue(tie.finding.feature, fields.index(tie.finding.column or ""))
+                decisions.append(CueDecision(cue, label, True, "named by --counter"))
+    for correlation in (
+        correlation for correlation in correlations if correlation.finding.kind == "lexical"
+    ):
+        cue = Cue(correlation.finding.feature, fields.index(correlation.finding.column or ""))
         if any(
-            v.countered and v.cue.side == cue.side and cue.pattern.search(v.cue.text)
-            for v in verdicts
+            own.countered and own.cue.side == cue.side and cue.pattern.search(own.cue.text)
+            for own in decisions
         ):
             continue
-        verdict = _judge(cue, tie, context)
+        decision = _judge(cue, correlation, context)
         if any(
-            Cue(text).pattern.search(verdict.cue.text) or cue.pattern.search(text) for text in keep
+            Cue(text).pattern.search(decision.cue.text) or cue.pattern.search(text) for text in keep
         ):
-            verdict = Verdict(cue, tie.finding.label, False, "named by --keep")
-        verdicts.append(verdict)
-    return verdicts
+            decision = CueDecision(cue, correlation.finding.label, False, "named by --keep")
+        decisions.append(decision)
+    return decisions
 
 
 class CueWord(Shortcut):
     """One cue. Its counter is `Cue.balanced`, which `repair` applies to every row."""
 
-    def __init__(self, verdict: Verdict) -> None:
-        self.verdict, self.name = verdict, f"cue “{verdict.cue.text}”"
+    def __init__(self, decision: CueDecision) -> None:
+        self.decision, self.name = decision, f"cue “{decision.cue.text}”"
+
+    @property
+    def countered_as(self) -> tuple[str, str]:
+        return "cue", self.decision.cue.text
 
     def _both_ways(self, context: Context) -> Iterator[Example]:
         """Each row with the cue and without. On misleading rows alone, a model that read the cue
         the other way round would look perfect."""
-        cue = self.verdict.cue
+        cue, label = self.decision.cue, self.decision.label or ""
+        favoured = {
+            row.id for row in context.data.against_rest(label).examples if row.label == label
+        }
         for row in labels_in_turn(context.data.examples):
             for has_cue, changed in ((True, cue.inserted(row, context)), (False, cue.removed(row))):
-                way = "agrees" if has_cue == (row.label == self.verdict.label) else "misleads"
+                way = "agrees" if has_cue == (row.id in favoured) else "misleads"
                 made = row.derive("cue", text=changed.text, pair=changed.pair)
                 yield replace(made, meta={**made.meta, DIRECTION: way})
 
     def probes(self, context: Context) -> list[Probe]:
-        question = f"Does it keep its answer when “{self.verdict.cue.text}” is put in or taken out?"
+        question = (
+            f"Does it keep its answer when “{self.decision.cue.text}” is put in or taken out?"
+        )
         return [Probe(self.name, question, self._both_ways(context), "same")]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.correlations import is_correlated
 from unshortcut.shortcuts.lexical import count_words
 from unshortcut.shortcuts.linear import bag_of_words, field_alone
-from unshortcut.shortcuts.ties import is_tied
 
 _PAPER_SHARE = 0.385
 _TOP_FEATURES = 20
@@ -18,15 +18,15 @@ def hard(corpus: Corpus, seed: int) -> np.ndarray:
 
 
 def _pull(corpus: Corpus) -> np.ndarray:
-    """[rows, labels]: the summed effect sizes of each row's significantly tied features."""
+    """[rows, labels]: the summed effect sizes of each row's significantly correlated features."""
     pull = np.zeros((len(corpus.gold), len(corpus.labels)))
     for field in corpus.fields:
         counts = count_words(corpus, field)
-        tied = is_tied(
+        correlated = is_correlated(
             counts.hits, counts.rows, corpus.prior, counts.hits.size * len(corpus.fields)
         )
         effect = (counts.hits / counts.rows - corpus.prior) / (1 - corpus.prior + 1e-12)
-        pull += counts.features @ (tied * effect)
+        pull += counts.features @ (correlated * effect)
     return pull
 
 
@@ -36,7 +36,7 @@ def _own_and_other(scores: np.ndarray, gold: np.ndarray) -> tuple[np.ndarray, np
 
 
 def lls(corpus: Corpus, seed: int) -> np.ndarray:
-    """Rows whose tied words favour no label, or a wrong one; the most misleading first."""
+    """Rows whose correlated words favour no label, or a wrong one; the most misleading first."""
     own, other = _own_and_other(_pull(corpus), corpus.gold)
     order = np.argsort(own - other, kind="stable")
     return order[own[order] <= other[order]]
@@ -51,7 +51,7 @@ def lls_paper(corpus: Corpus, seed: int) -> np.ndarray:
 
 
 def patterns(corpus: Corpus, seed: int) -> np.ndarray:
-    """Rows that have tied words, all of which favour a wrong label."""
+    """Rows that have correlated words, all of which favour a wrong label."""
     own, other = _own_and_other(_pull(corpus), corpus.gold)
     return np.flatnonzero((own == 0) & (other > 0))
 

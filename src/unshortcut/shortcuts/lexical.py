@@ -1,13 +1,13 @@
-"""Words and word pairs that are tied to a label."""
+"""Words and word pairs that are correlated with a label."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
 
-from unshortcut.shortcuts.base import Shortcut, Tie
+from unshortcut.shortcuts.base import Correlation, LabelShortcut
 from unshortcut.shortcuts.corpus import Corpus, Field
-from unshortcut.shortcuts.ties import information, is_tied, label_tie
+from unshortcut.shortcuts.correlations import information, is_correlated, label_correlation
 
 _MOST_FINDINGS = 40
 _RAREST = 3
@@ -52,22 +52,22 @@ def count_words(corpus: Corpus, field: Field) -> WordCounts:
     )
 
 
-def _field_ties(corpus: Corpus, field: Field) -> list[Tie]:
+def _field_correlations(corpus: Corpus, field: Field) -> list[Correlation]:
     counts = count_words(corpus, field)
     label, each = counts.z.argmax(1), np.arange(len(counts.hits))
     tests = counts.hits.size * len(corpus.fields)
-    tied = np.flatnonzero(
-        is_tied(counts.hits[each, label], counts.rows[:, 0], corpus.prior[label], tests)
+    correlated = np.flatnonzero(
+        is_correlated(counts.hits[each, label], counts.rows[:, 0], corpus.prior[label], tests)
     )
-    hits = counts.hits[tied]
+    hits = counts.hits[correlated]
     strength = information(np.stack([hits, np.bincount(corpus.gold) - hits], axis=1))
     word_shares = {
         (int(counts.parts[i, 0]), label[i]): counts.hits[i, label[i]] / counts.rows[i, 0]
-        for i in tied
+        for i in correlated
         if counts.parts[i, 1] < 0
     }
-    ties: list[Tie] = []
-    for index in tied[np.argsort(-strength, kind="stable")]:
+    correlations: list[Correlation] = []
+    for index in correlated[np.argsort(-strength, kind="stable")]:
         words = [int(word) for word in counts.parts[index] if word >= 0]
         share = counts.hits[index, label[index]] / counts.rows[index, 0]
         if len(words) == 2 and any(
@@ -77,20 +77,24 @@ def _field_ties(corpus: Corpus, field: Field) -> list[Tie]:
         text = " ".join(corpus.vocabulary[word] for word in words)
         described = f"with “{text}” in the {field.name}"
         names = {"kind": "lexical", "feature": text, "column": field.name}
-        ties.append(
-            label_tie(corpus, counts.rows_with(index), int(label[index]), described, **names)
+        correlations.append(
+            label_correlation(
+                corpus, counts.rows_with(index), int(label[index]), described, **names
+            )
         )
-        if len(ties) == _MOST_FINDINGS:
+        if len(correlations) == _MOST_FINDINGS:
             break
-    return ties
+    return correlations
 
 
-class Lexical(Shortcut):
-    """A tie alone is never countered: the word may be the signal. `cue_words` weighs that."""
+class Lexical(LabelShortcut):
+    """A correlation alone is never countered: the word may be the signal. `cue_words` weighs that."""
 
     name = "lexical"
 
-    def measure(self, corpus: Corpus) -> list[Tie]:
-        if corpus.data.task == "qa":
-            return []
-        return [tie for field in corpus.fields for tie in _field_ties(corpus, field)]
+    def measure(self, corpus: Corpus) -> list[Correlation]:
+        return [
+            correlation
+            for field in corpus.fields
+            for correlation in _field_correlations(corpus, field)
+        ]

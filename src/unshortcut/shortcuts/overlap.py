@@ -1,18 +1,24 @@
 """Shared words taken for shared meaning, and few shared words for none."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
 
-from unshortcut.augment.context import Context
-from unshortcut.augment.generators import generated
-from unshortcut.augment.words import plain_words
 from unshortcut.data.example import Example
-from unshortcut.shortcuts.base import Probe, Shortcut, Supply, Tie, misleading_rows
+from unshortcut.data.words import plain_words
+from unshortcut.generators.context import Context
+from unshortcut.generators.table import generated
+from unshortcut.shortcuts.base import (
+    Correlation,
+    LabelShortcut,
+    Probe,
+    Supply,
+    anchored,
+    misleading_rows,
+)
 from unshortcut.shortcuts.corpus import Corpus
-from unshortcut.shortcuts.ties import strongest_tie
+from unshortcut.shortcuts.correlations import strongest_correlation
 
 _REWRITES = (
     "scramble",
@@ -35,14 +41,14 @@ def _most_overlapping(context: Context) -> Iterator[Example]:
     """Real rows nearest to the counter-examples: anchored, they stop an over-correction."""
     order = np.argsort(-Corpus(context.data).overlap, kind="stable")
     rows = (context.data.examples[index] for index in order)
-    return (replace(row.derive("overlap-anchor"), twin=row) for row in rows)
+    return (anchored(row.derive("overlap-anchor"), row) for row in rows)
 
 
-class Overlap(Shortcut):
+class Overlap(LabelShortcut):
     name = "overlap"
 
-    def measure(self, corpus: Corpus) -> list[Tie]:
-        if corpus.data.task == "qa" or len(corpus.fields) < 2:
+    def measure(self, corpus: Corpus) -> list[Correlation]:
+        if len(corpus.fields) < 2:
             return []
         (first, second), overlap = corpus.data.fields, corpus.overlap
         low, high = np.percentile(overlap, [15, 85])
@@ -64,9 +70,11 @@ class Overlap(Shortcut):
             ),
         ]
         return [
-            tie
+            correlation
             for kind, feature, present, described in features
-            for tie in strongest_tie(corpus, present, described, kind=kind, feature=feature)
+            for correlation in strongest_correlation(
+                corpus, present, described, kind=kind, feature=feature
+            )
         ]
 
     def probes(self, context: Context) -> list[Probe]:
@@ -88,11 +96,15 @@ class Overlap(Shortcut):
             ),
         ]
 
-    def counter(self, context: Context, ties: list[Tie]) -> list[Supply]:
+    def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
         if not (context.compares_meaning and context.english):
             return []
         is_entailment = context.relation == "entailment"
-        low = [tie for tie in ties if tie.finding.feature == "low overlap"]
+        low = [
+            correlation
+            for correlation in correlations
+            if correlation.finding.feature == "low overlap"
+        ]
         return [
             Supply("grammar", 24, generated("grammar", context)),
             Supply("rewrites", 5 if is_entailment else 30, _rewrites(context)),

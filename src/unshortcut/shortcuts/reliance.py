@@ -1,20 +1,21 @@
-"""How far a model leans on a shortcut: its score where a tie misleads, and its failures on probes."""
+"""How far a model leans on a shortcut: its score where a correlation misleads, and its failures on probes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unshortcut.augment.words import content_words, is_negation, plain_words
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.predictions import Prediction
+from unshortcut.data.words import plain_words
 from unshortcut.evaluation.intervals import Estimate, gap_between, mean_of, share_of
 from unshortcut.evaluation.results import differs, row_scores
-from unshortcut.shortcuts.base import Finding, Probe, Reliance, Shown, Tie
+from unshortcut.generators.words import content_words, is_negation
+from unshortcut.shortcuts.base import Correlation, Excerpt, Finding, Probe, Reliance
 
 if TYPE_CHECKING:
-    from unshortcut.runtime.predictor import Predictor
+    from unshortcut.backends.base import Predictor
 
 Predict = Callable[[DataSet], list[Prediction]]
 SHOWN = 3
@@ -28,7 +29,7 @@ class ProbeResult:
     rows: int
     failures: Estimate
     """The percentage of rows that do not pass."""
-    examples: list[Shown]
+    examples: list[Excerpt]
 
 
 def remembering(model: "Predictor", strength: float | None = None) -> Predict:
@@ -38,22 +39,20 @@ def remembering(model: "Predictor", strength: float | None = None) -> Predict:
     def cached(data: DataSet) -> list[Prediction]:
         if new := {row.texts: row for row in data.examples if row.texts not in known}:
             model.set_strength(model.spec.strength if strength is None else strength)
-            items = model.encode(list(new.values()), data.name)
-            scores = model.scores(items, f"Predicting {data.name}")
-            known.update(zip(new, map(model.task.decode, items, scores), strict=True))
+            known.update(zip(new, model.answer(list(new.values()), data.name), strict=True))
         return [known[row.texts] for row in data.examples]
 
     return cached
 
 
-def shown(
+def excerpt(
     row: Example,
     marked: Sequence[str] = (),
     predicted: str | None = None,
     before: str | None = None,
-) -> Shown:
+) -> Excerpt:
     gold = row.label or (row.answers[0].text if row.answers else "")
-    return Shown(row.texts, gold, predicted, before, sorted(marked))
+    return Excerpt(row.texts, gold, predicted, before, sorted(marked))
 
 
 def shortest(rows: Sequence[Example], among: Sequence[int]) -> list[int]:
@@ -70,25 +69,25 @@ def marks_for(finding: Finding, row: Example) -> list[str]:
     return list(content_words(row.text) & content_words(row.context)) if shares_words else []
 
 
-def measure_reliance(tie: Tie, data: DataSet, predict: Predict, rows: int) -> None:
-    """Fill in the finding's reliance and failing examples, from up to `rows` rows on each side."""
-    if min(len(tie.agrees), len(tie.misleads)) < _FEWEST_ROWS:
-        return
-    # One order for all ties, so that their samples overlap and the model runs fewer rows.
+def with_reliance(correlation: Correlation, data: DataSet, predict: Predict, rows: int) -> Finding:
+    """The finding with the model's reliance and errors, from up to `rows` rows on each side."""
+    finding = correlation.finding
+    if min(len(correlation.agrees), len(correlation.misleads)) < _FEWEST_ROWS:
+        return finding
+    # One order for all correlations, so that their samples overlap and the model runs fewer rows.
     rank = np.random.default_rng(0).permutation(len(data))
     sides = [
         data.having(data.examples[i] for i in side[rank[side].argsort()[:rows]])
-        for side in (tie.agrees, tie.misleads)
+        for side in (correlation.agrees, correlation.misleads)
     ]
     agrees, misleads = (row_scores(side, predict(side)) for side in sides)
-    tie.finding.reliance = Reliance(
-        mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads)
-    )
+    reliance = Reliance(mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads))
     misled, said = sides[1].examples, predict(sides[1])
-    if failing := shortest(misled, np.flatnonzero(misleads < 0.5).tolist()):
-        tie.finding.examples = [
-            shown(misled[i], marks_for(tie.finding, misled[i]), said[i].value) for i in failing
-        ]
+    errors = [
+        excerpt(misled[i], marks_for(finding, misled[i]), said[i].value)
+        for i in shortest(misled, np.flatnonzero(misleads < 0.5).tolist())
+    ]
+    return replace(finding, reliance=reliance, examples=errors or finding.examples)
 
 
 def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> ProbeResult:
@@ -97,7 +96,7 @@ def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) ->
     if probe.passes == "label":
         failed = row_scores(rows, said) < 0.5
         failing = [
-            shown(examples[i], (), said[i].value)
+            excerpt(examples[i], (), said[i].value)
             for i in shortest(examples, np.flatnonzero(failed).tolist())
         ]
     else:
@@ -110,7 +109,7 @@ def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) ->
             new, old = (
                 set(plain_words(" ".join(row.texts))) for row in (examples[i], originals[i])
             )
-            failing.append(shown(examples[i], list(new - old), said[i].value, before[i].value))
+            failing.append(excerpt(examples[i], list(new - old), said[i].value, before[i].value))
     # Rows made from one text are one piece of evidence, which fails if any of them does.
     texts = set(rows.source_keys)
     wrong = {key for key, fails in zip(rows.source_keys, failed, strict=True) if fails}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from unshortcut.augment.words import FUNCTION_WORDS, plain_words
 from unshortcut.data.example import DataSet, Example
+from unshortcut.data.words import plain_words
+from unshortcut.generators.words import FUNCTION_WORDS
 
 _SHARED = 0.2
 
@@ -21,13 +22,10 @@ def sharing_templates(tests: Iterable[DataSet], training: Iterable[Example]) -> 
     """The names of the tests made by a generator that also trained, or cut to the same patterns."""
     training = list(training)
     skeletons = set(map(skeleton, training))
-    generators = {row.meta.get("generator") for row in training} - {None}
+    generators = {row.generator for row in training} - {None}
     return [
         test.name
         for test in tests
-        if sum(
-            row.meta.get("generator") in generators or skeleton(row) in skeletons
-            for row in test.examples
-        )
+        if sum(row.generator in generators or skeleton(row) in skeletons for row in test.examples)
         > _SHARED * len(test)
     ]

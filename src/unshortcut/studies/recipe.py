@@ -5,15 +5,34 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
+
+from annotated_types import MinLen
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator, with_config
 
 from unshortcut.errors import InputError
+from unshortcut.options import validated
 
-T = TypeVar("T")
+Names = Annotated[
+    list[str], BeforeValidator(lambda own: [own] if isinstance(own, str) else own), MinLen(1)
+]
+
+
+class _WithOptions:
+    """A table whose other keys are options of the command that it runs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gathered(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        known = {own.name for own in fields(cls)} - {"options"}  # type: ignore[arg-type]
+        rest = {key: value for key, value in table.items() if key not in known}
+        return {key: table[key] for key in known & table.keys()} | {"options": rest}
 
 
 @dataclass(kw_only=True)
-class DataStage:
+class DataStage(_WithOptions):
     file: str | None = None
     """Relative to the data folder, or an `hf:` spec."""
     build: str | None = None
@@ -30,7 +49,7 @@ class DataStage:
 
 
 @dataclass(kw_only=True)
-class Variant:
+class Variant(_WithOptions):
     model: str | None = None
     """A MODEL, or the name of another variant."""
     train: list[str] = field(default_factory=list)
@@ -39,11 +58,11 @@ class Variant:
     dev: list[str] = field(default_factory=list)
     anchor: list[str] = field(default_factory=list)
     seeds: list[int] = field(default_factory=list)
-    search: dict[str, list[Any]] = field(default_factory=dict)
-    trials: int = 20
+    search: dict[str, Annotated[list[Any], MinLen(1)]] = field(default_factory=dict)
+    trials: PositiveInt = 20
     predict: dict[str, Any] = field(default_factory=dict)
     """Options for prediction."""
-    routes: int = 0
+    routes: NonNegativeInt = 0
     """Show its use of experts, on this many rows of each test set."""
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -52,21 +71,27 @@ class Variant:
         return [*self.train, *self.repair, *self.dev, *self.anchor]
 
 
+@with_config(extra="forbid")
 @dataclass(kw_only=True)
 class Recipe:
     title: str = "Study"
-    seeds: list[int] = field(default_factory=lambda: [0])
+    seeds: Annotated[list[int], MinLen(1)] = field(default_factory=lambda: [0])
     baseline: str | None = None
-    compare: list[list[str]] = field(default_factory=list)
+    compare: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of variants, whose differences are shown besides those from the baseline."""
-    columns: dict[str, list[str]]
+    columns: Annotated[dict[str, Names], MinLen(1)]
     """Each column of the table is the mean over its test sets."""
     average: list[str] = field(default_factory=list)
     """The columns that the mean is taken over. Default: all."""
     defaults: dict[str, Any] = field(default_factory=dict)
     """Options for every variant that trains."""
-    data: dict[str, DataStage]
-    variants: dict[str, Variant]
+    data: dict[
+        str,
+        Annotated[
+            DataStage, BeforeValidator(lambda own: {"file": own} if isinstance(own, str) else own)
+        ],
+    ]
+    variants: Annotated[dict[str, Variant], MinLen(1)]
 
     @property
     def tests(self) -> list[str]:
@@ -102,27 +127,6 @@ class Recipe:
         return {name}.union(*map(self.origins, self.data[name].sources))
 
 
-def _filled(kind: type[T], table: Any, where: str) -> T:
-    """Keys that `kind` does not name are its `options`."""
-    if not isinstance(table, dict):
-        raise InputError(f"{where} must be a table.")
-    known = {f.name: str(f.type) for f in fields(kind) if f.name != "options"}  # type: ignore[arg-type]
-    own = {key: value for key, value in table.items() if key in known}
-    for key, value in own.items():
-        wanted = next(
-            t
-            for t in (list, dict, int, str)
-            if known[key].removeprefix("<class '").startswith(t.__name__)
-        )
-        if not isinstance(value, wanted):
-            raise InputError(f"{where}: {key} must be a {wanted.__name__}, not {value!r}.")
-    rest = {key: value for key, value in table.items() if key not in known}
-    try:
-        return kind(**own, **({"options": rest} if kind is not Recipe else rest))
-    except TypeError as error:
-        raise InputError(f"{where}: {str(error).split('() ')[-1]}.") from error
-
-
 def check_names(names: Iterable[str | None], known: Sequence[str], where: str) -> None:
     if unknown := [name for name in names if name is not None and name not in known]:
         raise InputError(f"{where} names {unknown[0]!r}, which is none of {list(known)}.")
@@ -134,8 +138,6 @@ def _check(recipe: Recipe) -> None:
     check_names(recipe.average, list(recipe.columns), "average")
     check_names([recipe.baseline], variants, "baseline")
     for pair in recipe.compare:
-        if not isinstance(pair, list) or len(pair) != 2:
-            raise InputError(f'compare has {pair!r}. Write pairs, as in compare = [["a", "b"]].')
         check_names(pair, variants, "compare")
     for name, stage in recipe.data.items():
         ways = sum(map(bool, (stage.file, stage.build, stage.join)))
@@ -157,18 +159,12 @@ def _check(recipe: Recipe) -> None:
             )
         if any(recipe.variants[parent].ensemble for parent in recipe.parents(name)):
             raise InputError(f"{name} builds on an ensemble, which is no model.")
-        if "seed" in variant.options or not all(
-            isinstance(n, int) for n in variant.seeds + recipe.seeds
-        ):
+        if "seed" in variant.options:
             raise InputError(f"{name}: give seeds as a list of numbers, as in seeds = [0, 1].")
         if variant.repair and variant.anchor:
             raise InputError(f"{name}: repair takes no anchor; it anchors on its own data.")
         if variant.ensemble and variant != Variant(ensemble=variant.ensemble):
             raise InputError(f"{name} is an ensemble, which takes no other key.")
-        if variant.routes < 0 or variant.trials < 1:
-            raise InputError(f"{name}: routes and trials must be at least 1.")
-        if not all(values and isinstance(values, list) for values in variant.search.values()):
-            raise InputError(f"{name}: search lists of values, as in search.epochs = [1, 2].")
         if variant.search and not (variant.train and variant.dev):
             raise InputError(f"{name}: a search needs train, and dev data to choose on.")
         for used in variant.uses:
@@ -181,18 +177,6 @@ def read_recipe(path: str | Path) -> Recipe:
         table = tomllib.loads(Path(path).read_text("utf-8-sig"))
     except (OSError, UnicodeError, RecursionError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"Cannot read the recipe {path}: {error}") from error
-    recipe = _filled(Recipe, table, str(path))
-    recipe.data = {
-        name: _filled(DataStage, {"file": own} if isinstance(own, str) else own, f"[data.{name}]")
-        for name, own in table["data"].items()
-    }
-    recipe.variants = {name: _filled(Variant, own, name) for name, own in table["variants"].items()}
-    recipe.columns = {
-        name: [own] if isinstance(own, str) else own for name, own in table["columns"].items()
-    }
-    if odd := [name for name, own in recipe.columns.items() if not (own and isinstance(own, list))]:
-        raise InputError(f"[columns]: {odd[0]} needs a test set's name, or a list of them.")
-    if not (recipe.tests and recipe.variants and recipe.seeds):
-        raise InputError(f"{path} needs at least one column, one variant and one seed.")
+    recipe = validated(Recipe, table, str(path))
     _check(recipe)
     return recipe

@@ -7,27 +7,28 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from unshortcut.backends.table import load
+from unshortcut.commands.build.run import build
+from unshortcut.commands.repair.run import repair
+from unshortcut.commands.routes import routes
+from unshortcut.commands.train import train
 from unshortcut.data.example import DataSet
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.predictions import Prediction, read_predictions
+from unshortcut.data.predictions import Prediction, read_outputs
 from unshortcut.data.reading import read
 from unshortcut.data.splitting import leak_free
 from unshortcut.data.writing import write_predictions
 from unshortcut.errors import TrainingError, import_extra
 from unshortcut.evaluation.results import pool
 from unshortcut.evaluation.routing import Routes, SiteRoutes
-from unshortcut.models.backbone import find_origin
+from unshortcut.models.checkpoint import find_origin
 from unshortcut.progress import log
-from unshortcut.runtime.loading import load
 from unshortcut.storage import digest, folder_digest
 from unshortcut.studies.recipe import DataStage, Recipe
 from unshortcut.studies.voting import vote
 from unshortcut.tasks.options import AnswerOptions
+from unshortcut.tasks.table import task_of
 from unshortcut.version import code_key
-from unshortcut.workflows.build import build
-from unshortcut.workflows.repair import repair
-from unshortcut.workflows.routes import routes
-from unshortcut.workflows.train import train
 
 
 @dataclass
@@ -180,9 +181,10 @@ class Stages:
             path = self.folder / f"predictions-{digest(run.key, options, test)}.jsonl"
             if not path.exists():
                 model = model or load(run.model, **options)
-                model.task.check(test)
+                model.checked(test)
                 write_predictions((p.to_dict() for p in model.predict(test)), path)
-            found[test.name] = read_predictions(path, [test], ReadOptions())[0]
+            outputs = read_outputs(path, [test], ReadOptions())
+            found[test.name] = task_of(test).from_outputs(outputs, test.labels, {})
         return found
 
     def routes(self, name: str) -> Routes:

@@ -5,13 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 
+from unshortcut.backends.options import RunOptions
+from unshortcut.commands import train
+from unshortcut.commands.build.kinds import builder_for, check_options
+from unshortcut.commands.build.options import BuildOptions
+from unshortcut.commands.repair import setup
 from unshortcut.data.options import ReadOptions
 from unshortcut.errors import InputError
+from unshortcut.methods.options import MethodOptions
+from unshortcut.methods.table import method_named
 from unshortcut.options import split_options
 from unshortcut.report.page import write_page
 from unshortcut.report.text import markdown
-from unshortcut.runtime.options import RunOptions
-from unshortcut.shortcuts.options import BuildOptions
 from unshortcut.storage import listing, locked, replacing, write_json
 from unshortcut.studies.curves import dev_curve, loss_curve
 from unshortcut.studies.draws import Draws, draws_of, estimates_of
@@ -19,19 +24,23 @@ from unshortcut.studies.recipe import Recipe, check_names, read_recipe
 from unshortcut.studies.stages import Stages
 from unshortcut.studies.table import Row, Study, mean_words
 from unshortcut.tasks.options import AnswerOptions
-from unshortcut.workflows import repair, train
-from unshortcut.workflows.build import builder_for
 
 _STAGES = "stages"
 _MARKER = ".unshortcut-study"
 
 
+def _check_routes(name: str, rows: int, method: str, options: MethodOptions) -> None:
+    if rows and not method_named(method).learns_routes(options):
+        raise InputError(f"{name} has no learned gate, so it has no routes to show.")
+
+
 def _check_options(recipe: Recipe, data_folder: Path) -> None:
     """Everything that can be refused before the long work."""
     for name, stage in recipe.data.items():
-        split_options(stage.options, BuildOptions if stage.build else ReadOptions)
+        (options,) = split_options(stage.options, BuildOptions if stage.build else ReadOptions)
         if stage.build:
             builder_for(stage.build)
+            check_options(stage.build, options)
         elif (
             stage.file
             and not stage.file.startswith("hf:")
@@ -45,13 +54,11 @@ def _check_options(recipe: Recipe, data_folder: Path) -> None:
         if variant.train:
             searched = [{key: value} for key, values in variant.search.items() for value in values]
             for settings in searched or [{}]:
-                training, _, gate, *_ = train.parse_options(recipe.options_of(name) | settings)
-                if variant.routes and (
-                    training.method in ("full", "adapter") or gate.gate == "domain"
-                ):
-                    raise InputError(f"{name} has no learned gate, so it has no routes to show.")
+                training, methods, *_ = train.parse_options(recipe.options_of(name) | settings)
+                _check_routes(name, variant.routes, training.method, methods)
         elif variant.repair:
-            split_options(variant.options, *repair.OPTIONS)
+            repair = setup.parse_options(variant.options)
+            _check_routes(name, variant.routes, repair.training.method, repair.methods)
         elif variant.options:
             raise InputError(f"{name} trains nothing, so it cannot take {min(variant.options)}.")
 

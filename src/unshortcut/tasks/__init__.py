@@ -1,1 +1,1 @@
-"""Classification and extractive QA: encode, loss, decode."""
+"""One file for each task: how rows are encoded, trained on, decoded and scored."""

@@ -1,17 +1,25 @@
-"""What the training loop and the runtime know of a task."""
+"""What everything else knows of a task."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.predictions import Prediction
+from unshortcut.data.predictions import Output, Prediction
+from unshortcut.models.saved import ModelSpec
+from unshortcut.models.settings import set_output_names
+from unshortcut.tasks.options import AnswerOptions
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+    from unshortcut.tasks.scores import Scores
+
+Logits = TypeVar("Logits", np.ndarray, "Tensor")
 
 
 @dataclass(slots=True)
@@ -20,8 +28,8 @@ class Window:
 
     ids: np.ndarray
     """Tokens, as int32."""
-    second_at: int
-    """The position from which the token type is 1, not 0."""
+    types: bytes
+    """Each token's type, less the zeros at the end."""
     domain: int = 0
     context_at: int = 0
     """QA: the position of the first context token in `ids`."""
@@ -55,24 +63,110 @@ class Item:
         return sum(len(window.ids) for window in self.windows)
 
 
-class Task(Protocol):
-    batch_size: int
-    adapter_learning_rate: float
+class Task(ABC):
+    """The class describes the task. An instance serves one model.
 
-    def check(self, data: DataSet) -> None:
-        """Refuse data that the model cannot be trained or scored on."""
+    Nothing but `losses` may import torch, which an exported model does without.
+    """
 
+    name: ClassVar[str]
+    head: ClassVar[str]
+    """The ending of its transformers classes."""
+    problem_type: ClassVar[str | None] = None
+    pipeline_tag: ClassVar[str]
+    batch_size: ClassVar[int]
+    adapter_learning_rate: ClassVar[float]
+    window: ClassVar[int | None] = None
+    """Tokens in one input by default, where a long text is read in several."""
+    max_disagreement: ClassVar[float] = 5
+    """The percentage of ordinary answers that an unverified repair may change."""
+    picks_one_class: ClassVar[bool] = False
+    adapts_to_domains: ClassVar[bool] = False
+    """Whether a training set is a new domain to learn, often from a few rows."""
+
+    def __init__(self, spec: ModelSpec, tokenizer: Any, options: AnswerOptions) -> None:
+        self.spec, self.tokenizer, self.options = spec, tokenizer, options
+
+    @staticmethod
+    def holds(data: DataSet) -> bool:
+        """Whether the rows have this task's kind of gold answer."""
+        return False
+
+    @classmethod
+    def has_head(cls, config: Any) -> bool:
+        return cls.head in " ".join(config.architectures or [])
+
+    @classmethod
+    def fits(cls, config: Any) -> bool:
+        """Whether the config of a checkpoint with this head allows the task."""
+        return True
+
+    @classmethod
+    def is_suggested(cls, config: Any, rows: Sequence[Example]) -> bool:
+        """Whether the rows show that the checkpoint is for this task, and for no other that fits."""
+        return False
+
+    @classmethod
+    def output_names(cls, config: Any, where: str) -> list[str]:
+        """A checkpoint's labels."""
+        return []
+
+    @classmethod
+    def new_output_names(cls, sets: Sequence[DataSet]) -> list[str]:
+        """The labels of a new head for these sets."""
+        return []
+
+    @staticmethod
+    @abstractmethod
+    def scorer() -> type["Scores"]: ...
+
+    @classmethod
+    @abstractmethod
+    def from_outputs(
+        cls, outputs: Sequence[Output], labels: Sequence[str], renames: dict[str, str]
+    ) -> list[Prediction]:
+        """Another system's predictions, on data with these `labels`."""
+
+    @abstractmethod
+    def checked(self, data: DataSet) -> DataSet:
+        """The rows as this task scores them. Refuses data that does not fit the model."""
+
+    def configure(self, config: Any) -> None:
+        """Make a config that is about to be saved say how stock transformers should read it."""
+        set_output_names(config, self.spec.labels)
+        if self.problem_type or not self.fits(config):
+            config.problem_type = self.problem_type
+
+    def calibrate(self, predict: Callable[[Iterable[Example]], Iterable[Prediction]]) -> None:
+        """Find out by asking the model what its files do not say."""
+        return
+
+    def note_training(self, sets: Sequence[DataSet]) -> None:
+        """Record in `spec` what the model is about to learn from these sets."""
+        return
+
+    def shaped(self, pairs: Sequence[Example]) -> list[Example]:
+        """Made-up rows of two texts, with as many as the model takes."""
+        one = self.spec.texts == 1
+        return [Example(row.id, " ".join(row.texts)) if one else row for row in pairs]
+
+    @abstractmethod
     def encode(self, examples: Sequence[Example]) -> list[Item]: ...
+
+    def alternatives(self, logits: Logits) -> Logits:
+        """A batch's logits, laid out so that a softmax over axis 1 gives probabilities. Logits
+        that are already so come back as they are."""
+        return logits
 
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
         """What the loop trains on for one item: nothing, where it has no usable target."""
+        return [item]
 
+    @abstractmethod
     def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
-        """One loss for each item, from the scores of all their windows in order.
+        """One loss for each item, from the `alternatives` of all their windows in order."""
 
-        Only this may import torch, which an exported model does without.
-        """
-
+    @abstractmethod
     def decode(self, item: Item, scores: Sequence[np.ndarray]) -> Prediction: ...
 
 

@@ -4,25 +4,31 @@ Windows are cut here, not by the tokenizer, which panics on long questions and t
 passage again for each of its questions.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from unshortcut.data.answer_text import mentions
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.predictions import Prediction
+from unshortcut.data.predictions import Output, Prediction
 from unshortcut.errors import InputError
-from unshortcut.tasks.base import Item, Window, plain_tokenizer
+from unshortcut.models.saved import ModelSpec
+from unshortcut.tasks.base import Item, Task, Window, plain_tokenizer
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.tasks.spans import by_expected_score, gold_tokens, likely_spans
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from unshortcut.tasks.scores import Scores
+
 _TRAINING_WINDOWS = 4
+_HARBOUR = "The harbour was dredged in 1962 by a firm from Rotterdam, and it now has four piers."
+_ANSWERABLE = ["When was the harbour dredged?", "How many piers does the harbour have?"]
+_UNANSWERABLE = ["Who wrote the opera?", "What do otters eat?", "When did the airport close?"]
 
 
 def _at_every_mention(example: Example) -> Example:
@@ -31,30 +37,69 @@ def _at_every_mention(example: Example) -> Example:
         return example
     # An answer with no offset is only an alias, and may mean something else in this context.
     texts = {answer.text for answer in example.answers if answer.start is not None}
-    others = [found for text in texts for found in mentions(text, example.context, re.IGNORECASE)]
+    others = [
+        found for text in texts for found in mentions(text, example.context, ignore_case=True)
+    ]
     return replace(example, answers=(*example.answers, *others))
 
 
-class QuestionAnswering:
-    batch_size = 8
-    adapter_learning_rate = 3e-4
+class QuestionAnswering(Task):
+    name, head, pipeline_tag = "qa", "ForQuestionAnswering", "question-answering"
+    batch_size, adapter_learning_rate, window = 8, 3e-4, 384
+    max_disagreement = 15
+    adapts_to_domains = True
 
-    def __init__(self, tokenizer: Any, max_length: int, options: AnswerOptions) -> None:
-        self.tokenizer = plain_tokenizer(tokenizer)
-        self.max_length, self.options = max_length, options
-        self.no_answer = options.no_answer == "allow"
-        # An encoded pair shows which special tokens stand before, between and after the texts.
+    def __init__(self, spec: ModelSpec, tokenizer: Any, options: AnswerOptions) -> None:
+        if tokenizer is not None and not hasattr(tokenizer, "backend_tokenizer"):
+            raise InputError("QA needs a fast tokenizer, for the offsets of its tokens.")
+        super().__init__(spec, tokenizer and plain_tokenizer(tokenizer), options)
+        self.max_length, self.no_answer = spec.max_length, options.no_answer == "allow"
+
+    @cached_property
+    def _template(self) -> tuple[list[int], list[int], list[int], bool]:
+        """The special tokens before, between and after the texts; whether the context is type 1."""
         shown = self.tokenizer.encode("a", "a")
-        owners = shown.sequence_ids
+        ids, owners = shown.ids, shown.sequence_ids
         question, context = ([i for i, o in enumerate(owners) if o == side] for side in (0, 1))
-        self._before = shown.ids[: question[0]]
-        self._between = shown.ids[question[-1] + 1 : context[0]]
-        self._after = shown.ids[context[-1] + 1 :]
-        self._typed = shown.type_ids[context[0]] == 1
+        between = ids[question[-1] + 1 : context[0]]
+        return ids[: question[0]], between, ids[context[-1] + 1 :], shown.type_ids[context[0]] == 1
 
-    def check(self, data: DataSet) -> None:
-        if data.task != "qa":
+    @staticmethod
+    def holds(data: DataSet) -> bool:
+        return data.has_answers
+
+    @staticmethod
+    def scorer() -> type["Scores"]:
+        from unshortcut.tasks.answer_scores import AnswerScores
+
+        return AnswerScores
+
+    @classmethod
+    def from_outputs(
+        cls, outputs: Sequence[Output], labels: Sequence[str], renames: dict[str, str]
+    ) -> list[Prediction]:
+        return [Prediction(o.id, answer="" if o.value is None else str(o.value)) for o in outputs]
+
+    def checked(self, data: DataSet) -> DataSet:
+        if not data.has_answers:
             raise InputError(f"{data.name} holds classification data, but the model is for QA.")
+        return data
+
+    def calibrate(self, predict: Callable[[Iterable[Example]], Iterable[Prediction]]) -> None:
+        """A stock checkpoint does not record whether it learned to abstain."""
+        if self.options.no_answer != "auto":
+            return
+        if self.spec.no_answer is None:
+            self.no_answer = True
+            asked = [Example("", question, _HARBOUR) for question in _ANSWERABLE + _UNANSWERABLE]
+            answered = [bool(prediction.answer) for prediction in predict(asked)]
+            self.spec.no_answer = all(answered[:2]) and sum(answered[2:]) <= 1
+        self.no_answer = self.spec.no_answer
+
+    def note_training(self, sets: Sequence[DataSet]) -> None:
+        abstains = any(row.answers == () for data in sets for row in data.examples)
+        if abstains or self.spec.new_head:
+            self.spec.no_answer = abstains
 
     def encode(self, examples: Sequence[Example]) -> list[Item]:
         if any(example.pair is None for example in examples):
@@ -78,15 +123,16 @@ class QuestionAnswering:
         return items
 
     def _windows(self, question: list[int], context: list[int]) -> list[Window]:
-        opening = self._before + question + self._between
-        room = self.max_length - len(opening) - len(self._after)
+        before, between, after, is_typed = self._template
+        opening = before + question + between
+        room = self.max_length - len(opening) - len(after)
         shared = min(self.options.overlap, room // 2)
         windows = []
         for start in range(0, max(len(context) - shared, 1), room - shared):
-            ids = np.array(opening + context[start : start + room] + self._after, dtype=np.int32)
-            second_at = len(opening) if self._typed else len(ids)
+            ids = np.array(opening + context[start : start + room] + after, dtype=np.int32)
+            types = bytes(len(opening)) + b"\1" * (len(ids) - len(opening)) if is_typed else b""
             tokens = range(start, min(start + room, len(context)))
-            windows.append(Window(ids, second_at, 0, len(opening), tokens))
+            windows.append(Window(ids, types, 0, len(opening), tokens))
         return windows
 
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
@@ -96,7 +142,7 @@ class QuestionAnswering:
             for index, window in enumerate(item.windows)
             if any(first in window.tokens and last in window.tokens for first, last in gold)
         ]
-        if item.example.answers and not holding and item.example.twin is None:
+        if item.example.answers and not holding and item.example.target is None:
             return []
         if not whole_passage:
             return [replace(item, windows=[window]) for window in item.windows]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from unshortcut.data.answer_text import answer_words, word_f1
-from unshortcut.data.example import FIRST_UNSPACED_SCRIPT
 from unshortcut.data.predictions import Span
+from unshortcut.data.words import is_inside_word
 from unshortcut.tasks.base import Item
 
 _CANDIDATES = 20
@@ -16,11 +16,6 @@ _INSIDE_A_WORD = 1e3  # A penalty, not a ban: one long word may be all that ther
 _SHORT_TOKENS = 15
 _ACROSS_SENTENCES = 2.0
 _SENTENCE_END = re.compile(r"""[.!?]["')”]?(?=\s)|[。！？\n]""")
-
-
-def _splits_word(context: str, at: int) -> bool:
-    around = context[max(at - 1, 0) : at + 1]
-    return len(around) == 2 and around.isalpha() and max(around) < FIRST_UNSPACED_SCRIPT
 
 
 def span_logits(item: Item, scores: Sequence[np.ndarray], longest: int) -> np.ndarray:
@@ -73,7 +68,11 @@ def likely_spans(
         text = context[start:end]
         start, end = start + len(text) - len(text.lstrip()), start + len(text.rstrip())
         if start < end:
-            inside = _splits_word(context, start) or _splits_word(context, end)
+            # A number may be the answer without its unit, as in 30km.
+            inside = any(
+                is_inside_word(context, at) and context[at - 1 : at + 1].isalpha()
+                for at in (start, end)
+            )
             found.append((float(flat[index]) - _INSIDE_A_WORD * inside, start, end))
     if no_answer or not found:
         found.append((null_logit(scores), None, None))

@@ -5,12 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
+from unshortcut.backends.torch import TorchModel
 from unshortcut.data.example import DataSet
 from unshortcut.data.splitting import sample
 from unshortcut.errors import InputError
 from unshortcut.evaluation.intervals import share_of
 from unshortcut.evaluation.results import row_scores
-from unshortcut.runtime.model import Model
 
 _ROWS = 200
 _SURE = 0.9
@@ -23,11 +23,11 @@ _AUGMENTATIONS = frozenset(
 
 
 def _is_built_against_the_model(data: DataSet) -> bool:
-    kinds = (row.meta.get("generator") for row in data.examples if "source_id" in row.meta)
-    return sum(not set(str(kind).split("+")) <= _AUGMENTATIONS for kind in kinds) > len(data) / 2
+    kinds = (row.generator for row in data.examples if row.generator)
+    return sum(not set(kind.split("+")) <= _AUGMENTATIONS for kind in kinds) > len(data) / 2
 
 
-def check_ordinary(model: Model, sets: Sequence[DataSet]) -> None:
+def check_ordinary(model: TorchModel, sets: Sequence[DataSet]) -> None:
     """Refuse to train a fine-tuned classifier on counter-examples with no ordinary rows beside them."""
     reasons = []
     for data in sets:
@@ -35,8 +35,7 @@ def check_ordinary(model: Model, sets: Sequence[DataSet]) -> None:
             reasons.append(f"{data.name} holds counter-examples that build made")
             continue
         rows = data.having(sample(data.examples, _ROWS, 0))
-        items = model.encode(rows.examples, data.name)
-        said = list(map(model.task.decode, items, model.scores(items)))
+        said = model.answer(rows.examples, data.name)
         sure = np.array([(prediction.score or 0) >= _SURE for prediction in said])
         right = row_scores(rows, said)
         errors = share_of(int((sure & (right == 0)).sum()), len(rows))

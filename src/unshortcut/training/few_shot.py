@@ -7,9 +7,9 @@ answers are out of the model's reach: those rows have the largest gradients, and
 from collections.abc import Sequence
 from dataclasses import replace
 
+from unshortcut.backends.torch import TorchModel
 from unshortcut.data.example import DataSet
 from unshortcut.models.architectures import layers_of
-from unshortcut.runtime.model import Model
 from unshortcut.tasks.base import Item
 from unshortcut.training.settings import TrainSettings
 
@@ -18,12 +18,14 @@ _DAMPING, _LEARNING_RATE = 0.6, 1e-3
 _TOKENS_OF_EACH_SET, _MOST_PASSES = 50_000, 6
 
 
-def is_few_shot(model: Model, sets: Sequence[DataSet], settings: TrainSettings) -> bool:
-    adapts = model.spec.task == "qa" and settings.trains_adapters and not model.spec.new_head
+def is_few_shot(model: TorchModel, sets: Sequence[DataSet], settings: TrainSettings) -> bool:
+    adapts = (
+        model.task.adapts_to_domains and model.method.freezes_backbone and not model.spec.new_head
+    )
     return adapts and settings.epochs is None and max(map(len, sets)) <= MOST_ROWS
 
 
-def few_shot_layers(model: Model) -> str:
+def few_shot_layers(model: TorchModel) -> str:
     return f"top:{max(1, len(layers_of(model.network)) // 3)}"
 
 
@@ -36,7 +38,7 @@ def few_shot_settings(settings: TrainSettings) -> TrainSettings:
     )
 
 
-def few_shot_items(model: Model, items: list[Item]) -> list[Item]:
+def few_shot_items(model: TorchModel, items: list[Item]) -> list[Item]:
     """One set's part of the epoch: a pass that is held near the starting model, and, where short
     passages make them cheap, several that are not."""
     passes = min(round(_TOKENS_OF_EACH_SET / sum(item.size for item in items)), _MOST_PASSES)

@@ -15,12 +15,10 @@ import numpy as np
 import torch
 from transformers import get_linear_schedule_with_warmup
 
+from unshortcut.backends.batching import by_token_budget
+from unshortcut.backends.torch import TorchModel
 from unshortcut.errors import NotFiniteError, TrainingError
-from unshortcut.models.attach import balance_loss
 from unshortcut.progress import Progress, log
-from unshortcut.runtime.batching import by_token_budget
-from unshortcut.runtime.model import Model
-from unshortcut.runtime.saving import trained_tensors
 from unshortcut.storage import replacing
 from unshortcut.tasks.base import Item
 from unshortcut.training.losses import item_losses
@@ -56,8 +54,8 @@ def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Itera
             yield order[start : start + size]
 
 
-def _optimizer(model: Model, settings: TrainSettings) -> torch.optim.Optimizer:
-    adapters = settings.trains_adapters
+def _optimizer(model: TorchModel, settings: TrainSettings) -> torch.optim.Optimizer:
+    adapters = model.method.freezes_backbone
     rate = settings.learning_rate or (model.task.adapter_learning_rate if adapters else 3e-5)
     named = [(name, p) for name, p in model.network.named_parameters() if p.requires_grad]
     groups = [
@@ -71,11 +69,11 @@ def _optimizer(model: Model, settings: TrainSettings) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, weight_decay=0.0 if adapters else 0.01, fused=True)
 
 
-def _prepare(model: Model, settings: TrainSettings) -> None:
+def _prepare(model: TorchModel, settings: TrainSettings) -> None:
     for module in model.network.modules():
-        if settings.trains_adapters and isinstance(module, torch.nn.Dropout):
+        if model.method.freezes_backbone and isinstance(module, torch.nn.Dropout):
             module.p = 0.0  # Slow on a CPU, and it would blur an anchor's exact target.
-    for network in getattr(model.network, "experts", [model.network]):
+    for network in model.stock_networks:
         if model.device.type == "cpu" and model.dtype == torch.bfloat16:
             network.set_attn_implementation("eager")  # The fused backward pass is slow there.
         if settings.gradient_checkpointing:
@@ -83,20 +81,18 @@ def _prepare(model: Model, settings: TrainSettings) -> None:
 
 
 def _backward(
-    model: Model, items: Sequence[Item], batch_size: int, damping: float | None
+    model: TorchModel, items: Sequence[Item], batch_size: int, damping: float | None
 ) -> torch.Tensor:
     """Accumulate the gradient of these items' part of a batch's loss."""
     total = torch.zeros((), device=model.device)
-    mixture = model.spec.mixture
     rows = [len(item.windows) for item in items]
-    for group in by_token_budget([item.length for item in items], model.batch_tokens, rows):
+    lengths = [item.length for item in items]
+    for group in by_token_budget(lengths, model.batch_tokens, model.spec.padding, rows):
         part = [items[index] for index in group]
         inputs = model.inputs([window for item in part for window in item.windows])
         losses = item_losses(model.task, model.forward(inputs), part, damping)
         loss = losses @ losses.new_tensor([item.weight for item in part])
-        if mixture and mixture.balance and mixture.experts != 1:
-            imbalance = balance_loss(model.network, inputs["attention_mask"])
-            loss = loss + mixture.balance * len(part) * imbalance
+        loss = loss + len(part) * model.method.penalty(inputs["attention_mask"])
         (loss / batch_size).backward()
         total += loss.detach() / batch_size
     return total
@@ -107,7 +103,7 @@ def _diverged(step: int) -> TrainingError:
 
 
 def fit(
-    model: Model,
+    model: TorchModel,
     items: Sequence[Item],
     settings: TrainSettings,
     scratch: Path,
@@ -167,12 +163,12 @@ def fit(
                 raise _diverged(step) from error
             log.info(f"Step {step:,} of {steps:,}: dev score {score:.2f}")
             if score > max(history.dev_scores.values(), default=-math.inf):
-                history.best_step, best = step, trained_tensors(model)
+                history.best_step, best = step, model.method.trained_tensors()
             history.dev_scores[step] = score
         due = time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS
         if is_main() and (due or step == steps):
             state = {
-                "weights": trained_tensors(model),
+                "weights": model.method.trained_tensors(),
                 "optimizer": optimizer.state_dict(),
                 "schedule": schedule.state_dict(),
                 "history": asdict(history)

@@ -1,4 +1,4 @@
-"""Running the layers below the first mixture only once for each input.
+"""Running the layers below the first trained one only once for each input.
 
 They are frozen, so a later epoch, an anchor's student pass and a second dev score would all get
 the same output from them.
@@ -13,9 +13,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from unshortcut.models.architectures import layers_of
-from unshortcut.models.attach import mixtures
-from unshortcut.runtime.model import Model
+from unshortcut.backends.torch import TorchModel
+from unshortcut.models.architectures import ARCHITECTURES, layers_of
 
 MOST_BYTES = 2**31
 
@@ -58,14 +57,19 @@ class _Store:
         return output
 
 
+def _is_frozen(layer: nn.Module) -> bool:
+    return not any(parameter.requires_grad for parameter in layer.parameters())
+
+
 @contextmanager
-def lower_layers_kept(model: Model) -> Iterator[None]:
+def lower_layers_kept(model: TorchModel) -> Iterator[None]:
     """Only on a CPU: an accelerator has less memory to spare, and recomputes fast."""
     network, lower = model.network, []
     # DeBERTa-v2's convolution runs after layer 0, so that layer's output is not the next input.
     convolves = getattr(network.config, "conv_kernel_size", 0)
-    if model.device.type == "cpu" and mixtures(network) and not convolves:
-        lower = list(takewhile(lambda layer: not mixtures(layer), layers_of(network)))
+    is_plain_stack = network.config.model_type in ARCHITECTURES and not convolves
+    if model.device.type == "cpu" and model.method.freezes_backbone and is_plain_stack:
+        lower = list(takewhile(_is_frozen, layers_of(network)))
     if not lower:
         yield
         return

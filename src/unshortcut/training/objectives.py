@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax
 
+from unshortcut.backends.torch import TorchModel
 from unshortcut.data.labels import LabelScheme
 from unshortcut.errors import InputError
-from unshortcut.runtime.model import Model
 from unshortcut.tasks.base import Item
 
 
 def apply_objective(
-    objective: str, model: Model, items: Sequence[Item], labels: Sequence[str], biased: np.ndarray
+    objective: str,
+    model: TorchModel,
+    items: Sequence[Item],
+    labels: Sequence[str],
+    biased: np.ndarray,
 ) -> None:
     """`biased` is a shortcut-only model's out-of-fold distribution over `labels`, for each item."""
     gold = biased[np.arange(len(items)), [labels.index(item.example.label or "") for item in items]]

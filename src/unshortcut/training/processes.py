@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from accelerate.utils import broadcast_object_list, reduce
 
-from unshortcut.runtime.hardware import processes
+from unshortcut.backends.hardware import processes
 from unshortcut.storage import Workspace, output_folder
 
 T = TypeVar("T")

@@ -1,30 +1,36 @@
 """What to train, and for how long."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
-from unshortcut.options import check_options
+from annotated_types import Interval
+
+Rate = Annotated[float, Interval(ge=1e-12, le=1e12)]
+Count = Annotated[int, Interval(ge=1, le=10**9)]
+Seed = Annotated[int, Interval(ge=0, le=2**31)]
+Share = Annotated[float, Interval(ge=0.001, le=0.9)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings:
-    method: Literal["smoa", "adapter", "full", "experts"] = "smoa"
-    """A sparse mixture of adapters, one adapter, every weight, or a whole model for each DATA."""
-    epochs: int | None = None
+    method: str = "smoa"
+    """smoa: a sparse mixture of adapters. adapter: one adapter. lora: low-rank updates, merged on
+    saving. full: every weight. experts: a whole model for each DATA."""
+    epochs: Annotated[int, Interval(ge=1, le=10_000)] | None = None
     """Passes over the data. Default: 2, or for few-shot QA 1 to 6, by the size of each set."""
-    learning_rate: float | None = None
-    """Peak rate. Default: 1e-3 for adapters (3e-4 for QA, unless few-shot), and 3e-5 for whole models."""
-    gate_learning_rate: float | None = None
+    learning_rate: Rate | None = None
+    """Peak rate. Default: 1e-3 for adapters and LoRA (3e-4 for QA, unless few-shot), and 3e-5 for whole models."""
+    gate_learning_rate: Rate | None = None
     """For the gate of --method experts. Default: the learning rate."""
-    batch_size: int | None = None
+    batch_size: Count | None = None
     """Rows in one step, over all processes. Default: 32, or 8 for QA."""
-    seed: int = 0
+    seed: Seed = 0
     """Fixes the initial weights, the order of rows and dropout."""
     weights: str | None = None
     """Each set's weight in the loss, as in hans=2,hard=1. Default: 1 each, whatever its size."""
     pooled: bool = False
     """Weigh each row alike, not each set."""
-    anchor_weight: float = 1.0
+    anchor_weight: Annotated[float, Interval(ge=0, le=1e6)] = 1.0
     """The weight of each --anchor set."""
     no_anchor: bool = False
     """Train a fine-tuned classifier on counter-examples alone, as the SMoA paper does. It then
@@ -32,38 +38,22 @@ class TrainSettings:
     objective: Literal["plain", "product", "reweight", "focal", "confidence"] = "plain"
     """Debias by a shortcut-only model: product of experts, reweighting, debiased focal loss or
     confidence regularisation."""
-    damping: float | None = None
+    damping: Annotated[float, Interval(ge=0, le=2)] | None = None
     """Lets rows that the model finds very unlikely count less: 0 is cross-entropy, and 1 the
     chance of an error. Default: 0, or 0.6 for few-shot QA."""
-    dev_share: float | None = None
+    dev_share: Share | None = None
     """Hold this share of each DATA out as dev data, split by shared text."""
-    eval_every: int | None = None
+    eval_every: Count | None = None
     """Steps between dev scores. Default: once an epoch."""
-    patience: int = 3
+    patience: Count = 3
     """Stop after this many dev scores without a new best."""
     new_head: bool = False
     """Replace a fine-tuned model's head with one for the data's labels."""
-    add_experts: int = 0
+    add_experts: Annotated[int, Interval(ge=0, le=64)] = 0
     """Grow a trained mixture by this many experts; only they and the gate are trained. A
     classifier's defaults are then batches of 16 and a rate of 2e-3."""
     gradient_checkpointing: bool = False
     """Recompute activations to save memory."""
-
-    def __post_init__(self) -> None:
-        check_options(
-            self,
-            epochs=(1, 10_000),
-            learning_rate=(1e-12, 1e12),
-            gate_learning_rate=(1e-12, 1e12),
-            batch_size=(1, 2**20),
-            seed=(0, 2**31),
-            anchor_weight=(0, 1e6),
-            damping=(0, 2),
-            dev_share=(0.001, 0.9),
-            eval_every=(1, 1e9),
-            patience=(1, 1e9),
-            add_experts=(0, 64),
-        )
 
     def for_growing(self) -> "TrainSettings":
         """One set gives new experts few steps, and the gate shares its tokens with the old ones."""
@@ -74,7 +64,3 @@ class TrainSettings:
     @property
     def passes(self) -> int:
         return self.epochs or 2
-
-    @property
-    def trains_adapters(self) -> bool:
-        return self.method in ("smoa", "adapter")

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from unshortcut.backends.base import chunks
+from unshortcut.backends.torch import TorchModel
 from unshortcut.data.example import DataSet
 from unshortcut.errors import InputError
 from unshortcut.progress import log
-from unshortcut.runtime.model import Model
-from unshortcut.runtime.predictor import chunks
 from unshortcut.tasks.base import Item
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.token_file import mapped
@@ -16,7 +16,7 @@ from unshortcut.training.token_file import mapped
 
 def as_anchor(data: DataSet) -> DataSet:
     """Rows whose target is the starting model's own prediction."""
-    return data.having(replace(example, twin=example) for example in data.examples)
+    return data.having(replace(example, target=example) for example in data.examples)
 
 
 def set_weights(sets: Sequence[DataSet], settings: TrainSettings) -> list[float]:
@@ -29,15 +29,16 @@ def set_weights(sets: Sequence[DataSet], settings: TrainSettings) -> list[float]
     return list(weights.values())
 
 
-def encode_set(model: Model, data: DataSet, settings: TrainSettings, scratch: Path) -> list[Item]:
+def encode_set(model: TorchModel, data: DataSet, scratch: Path) -> list[Item]:
     unusable = truncated = 0
 
     def usable() -> Iterator[Item]:
         nonlocal unusable, truncated
         for chunk in chunks(data.examples):
             for item in model.encode(chunk, data.name):
+                item.weight = item.example.weight
                 # Whole models train window by window, as in the QA paper.
-                parts = model.task.training_items(item, whole_passage=settings.trains_adapters)
+                parts = model.task.training_items(item, whole_passage=model.method.freezes_backbone)
                 unusable, truncated = unusable + (not parts), truncated + item.truncated
                 yield from parts
 
@@ -51,13 +52,13 @@ def encode_set(model: Model, data: DataSet, settings: TrainSettings, scratch: Pa
     return items
 
 
-def add_teachers(model: Model, items: Sequence[Item]) -> None:
-    """Give each row that has a twin the untrained model's scores on that twin."""
-    taught = [item for item in items if item.example.twin is not None]
-    twins = [item.example.twin for item in taught if item.example.twin is not None]
+def add_teachers(model: TorchModel, items: Sequence[Item]) -> None:
+    """Give each row that has a target the untrained model's scores on that target."""
+    taught = [item for item in items if item.example.target is not None]
+    targets = [item.example.target for item in taught if item.example.target is not None]
     shown = [
-        item if item.example.texts == twin.example.texts else twin
-        for item, twin in zip(taught, model.task.encode(twins), strict=True)
+        item if item.example.texts == target.example.texts else target
+        for item, target in zip(taught, model.task.encode(targets), strict=True)
     ]
     for item, scores in zip(taught, model.scores(shown, "Anchoring"), strict=True):
         item.teacher = scores

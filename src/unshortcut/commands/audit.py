@@ -1,0 +1,105 @@
+"""`audit`: the shortcuts in a data set, and how far a model leans on them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from unshortcut.backends.options import RunOptions
+from unshortcut.backends.table import ModelLike, open_model, with_tokenizer
+from unshortcut.data.example import only_label
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.reading import Data, read, read_all
+from unshortcut.errors import InputError
+from unshortcut.evaluation.label_order import check_label_order
+from unshortcut.options import refuse_unused, split_options
+from unshortcut.report import sections
+from unshortcut.report.blocks import Block, Heading, Paragraph
+from unshortcut.report.page import write_page
+from unshortcut.shortcuts.base import Finding, Shortcut
+from unshortcut.shortcuts.hygiene import Hygiene, check_hygiene
+from unshortcut.shortcuts.probing import probe_model
+from unshortcut.shortcuts.reliance import ProbeResult, remembering
+from unshortcut.shortcuts.table import measure_all, shortcuts_for, strongest_first
+from unshortcut.storage import optional_folder, write_json
+from unshortcut.tasks.options import AnswerOptions
+
+
+@dataclass
+class Audit:
+    data: str
+    rows: int
+    skipped: int
+    fields: tuple[str, ...]
+    findings: list[Finding]
+    """Strongest first."""
+    hygiene: Hygiene
+    probes: list[ProbeResult] = field(default_factory=list)
+    """With a model; most failed first."""
+
+    def blocks(self, brief: bool = False) -> list[Block]:
+        findings = self.findings[:15] if brief else self.findings
+        blocks: list[Block] = [
+            Paragraph(
+                f"{self.data}: {self.rows:,} rows, {len(self.findings)} features that give the answer away. "
+                "A correlation with the label may be signal, not a shortcut."
+            ),
+            Heading("In the data"),
+            *sections.finding_blocks(findings, self.fields, 3 if brief else 12),
+        ]
+        if self.probes:
+            blocks += [Heading("In the model"), *sections.probe_blocks(self.probes, self.fields)]
+        return [
+            *blocks,
+            Heading("Hygiene"),
+            sections.hygiene_block(self.hygiene),
+            sections.INTERVALS,
+        ]
+
+
+def audit(
+    data: Data,
+    model: ModelLike | None = None,
+    *,
+    out: str | Path | None = None,
+    test: Data = None,
+    probe_rows: int | None = None,
+    shortcuts: Sequence[Shortcut] = (),
+    overwrite: bool = False,
+    **options: Any,
+) -> Audit:
+    """Find the shortcuts in `data`. `test` sets are checked for leaks; `shortcuts` are your own."""
+    model = with_tokenizer(model, options)
+    run, answers, reading = split_options(options, RunOptions, AnswerOptions, ReadOptions)
+    if probe_rows is not None and probe_rows < 1:
+        raise InputError("--probe-rows must be at least 1.")
+    if model is None:
+        for group in (run, answers):
+            refuse_unused(group, "--model")
+        if probe_rows is not None:
+            raise InputError("--probe-rows needs --model.")
+    with optional_folder(out, overwrite, [data, model, test]) as space:
+        rows, tests, opened = read(data, reading), read_all(test, reading), None
+        if model is not None:
+            opened = open_model(model, run, answers, rows.examples)
+            rows = opened.checked(rows)
+            check_label_order(opened, [rows], reading, run)
+        if label := only_label([rows]):
+            raise InputError(
+                f"Every row of {rows.name} is labelled {label!r}. An audit needs two labels."
+            )
+        every, distinct = shortcuts_for(rows, shortcuts), rows.distinct()
+        correlations = strongest_first(measure_all(distinct, every).values())
+        findings, probes = (
+            probe_model(remembering(opened), distinct, correlations, every, probe_rows)
+            if opened
+            else ([correlation.finding for correlation in correlations], [])
+        )
+        hygiene = check_hygiene(rows, tests)
+        result = Audit(
+            rows.name, len(rows), rows.skipped.total(), rows.fields, findings, hygiene, probes
+        )
+        if space is not None:
+            write_json(space.result / "audit.json", asdict(result))
+            write_page(space.result, f"Audit of {rows.name}", result.blocks())
+    return result

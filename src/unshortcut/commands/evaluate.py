@@ -1,0 +1,189 @@
+"""`evaluate`: scores with intervals, for a model or for any system's predictions."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from unshortcut.backends.base import Predictor
+from unshortcut.backends.options import ExpertOptions, RunOptions
+from unshortcut.backends.table import ModelLike, obeyed, open_model, with_tokenizer
+from unshortcut.data.example import DataSet, telling_rows
+from unshortcut.data.labels import check_overlap, parse_label_names
+from unshortcut.data.options import ReadOptions
+from unshortcut.data.predictions import Prediction, read_outputs
+from unshortcut.data.reading import Data, read_some
+from unshortcut.data.writing import write_predictions
+from unshortcut.errors import InputError
+from unshortcut.evaluation.label_order import check_label_order
+from unshortcut.evaluation.liu import is_liu_file, liu_columns
+from unshortcut.evaluation.results import Result, pool, score, slice_rows
+from unshortcut.options import refuse_unused, split_options
+from unshortcut.report import sections
+from unshortcut.report.blocks import Block, Heading, Paragraph
+from unshortcut.report.page import write_page
+from unshortcut.storage import optional_folder, write_json
+from unshortcut.tasks.base import Task
+from unshortcut.tasks.options import AnswerOptions
+from unshortcut.tasks.table import task_without_model
+
+
+@dataclass
+class Evaluation:
+    results: list[Result]
+    overall: Result
+    failures: list[str] = field(default_factory=list)
+    """The sets that fall under `fail_under`."""
+
+    def blocks(self, brief: bool = False) -> list[Block]:
+        results = self.results + [self.overall] * (len(self.results) > 1)
+        blocks: list[Block] = [Paragraph(f"Failed: {failure}", "bad") for failure in self.failures]
+        blocks.append(sections.score_table(results))
+        if self.overall.baseline:
+            blocks += [
+                Heading("Against the baseline"),
+                sections.change_table(results, every_metric=True),
+            ]
+        for result in self.results:
+            if not brief or result.slices or len(self.results) == 1:
+                blocks += sections.detail_blocks(result)
+        return [*blocks, sections.INTERVALS]
+
+
+def _are_predictions(system: Any) -> bool:
+    if isinstance(system, str | os.PathLike):
+        return Path(system).is_file()
+    if isinstance(system, list | tuple):
+        return not any(hasattr(part, "parameters") for part in system[:2])
+    return isinstance(system, dict | Iterator) or hasattr(system, "shape")
+
+
+def _opened(
+    model: ModelLike | None,
+    baseline: ModelLike | None,
+    sets: Sequence[DataSet],
+    run: RunOptions,
+    answers: AnswerOptions,
+) -> list[Predictor | None]:
+    """Each takes the options that its backend has a use for. The baseline runs as it was saved."""
+    rows = telling_rows(sets)
+    if baseline is None or model is None:
+        wanted = [run, run]
+    else:
+        theirs = obeyed(baseline, replace(run, **vars(ExpertOptions())))
+        ours = obeyed(model, run)
+        # One that neither obeys stays with the model, which refuses it.
+        only_theirs = [f.name for f in fields(run) if getattr(theirs, f.name) != f.default]
+        wanted = [replace(run, **{name: getattr(ours, name) for name in only_theirs}), theirs]
+    return [
+        None if system is None else open_model(system, own, answers, rows)
+        for system, own in zip((model, baseline), wanted, strict=True)
+    ]
+
+
+def _given(
+    source: Any, sets: Sequence[DataSet], task: Task, reading: ReadOptions
+) -> list[list[Prediction]]:
+    """Another system's predictions, for each set."""
+    labels = {label for data in sets for label in data.labels}
+    renames = parse_label_names(reading.label_names)
+    said = task.from_outputs(read_outputs(source, sets, reading), sorted(labels), renames)
+    names = {name for own in said for name in own.named_labels}
+    where = str(source) if isinstance(source, str | os.PathLike) else "The list of predictions"
+    check_overlap(names, labels, said[0].outputs, where)
+    remaining = iter(said)
+    return [list(islice(remaining, len(data))) for data in sets]
+
+
+def _check_slices(slices: Sequence[str], sets: Sequence[DataSet]) -> None:
+    for column in slices:
+        if not any([slice_rows(rows, column) for rows in sets]):  # noqa: C419 (checks every set)
+            known = sorted({name for rows in sets for name in rows.examples[0].meta})
+            raise InputError(f"--slice {column}: no such column. The data has {known} and label.")
+
+
+def _scored(
+    sets: Sequence[DataSet],
+    found: list[list[list[Prediction]]],
+    slices: list[str],
+    metric: str,
+    fail_under: float | None,
+) -> Evaluation:
+    """`found` holds each set's predictions: the system's, then perhaps the baseline's."""
+    results = []
+    for rows, ours, *theirs in zip(sets, *found, strict=True):
+        columns = list(dict.fromkeys([*slices, "split"])) if is_liu_file(rows) else slices
+        result = score(rows, ours, next(iter(theirs), None), columns)
+        if is_liu_file(rows):
+            result.metrics |= liu_columns(result.slices["split"])
+        results.append(result)
+    pooled = [list(chain.from_iterable(own)) for own in found]
+    failures = [
+        f"{result.data}: {metric} {result.metrics[metric]:.2f} is under {fail_under:g}"
+        for result in results
+        if fail_under is not None and result.metrics[metric] < fail_under
+    ]
+    return Evaluation(results, score(pool(sets), pooled[0], next(iter(pooled[1:]), None)), failures)
+
+
+def evaluate(
+    model: ModelLike | None,
+    data: Data,
+    *,
+    predictions: Any = None,
+    baseline: ModelLike | None = None,
+    slices: Sequence[str] = (),
+    fail_under: float | None = None,
+    metric: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Evaluation:
+    """Score `model`, or its `predictions` (a file, a data frame or a list), on each of `data`.
+
+    `baseline` is a model or predictions to take paired differences against. `out` gets the
+    report, the scores and the predictions.
+    """
+    model = with_tokenizer(model, options)
+    run, answers, reading = split_options(options, RunOptions, AnswerOptions, ReadOptions)
+    if (model is None) == (predictions is None):
+        raise InputError("Give either a MODEL or --predictions FILE.")
+    if isinstance(predictions, str | os.PathLike) and not Path(predictions).is_file():
+        raise InputError(f"--predictions {predictions} is not a file.")
+    if metric and fail_under is None:
+        raise InputError("--metric needs --fail-under.")
+    sets, slices = read_some(data, reading), [slices] if isinstance(slices, str) else list(slices)
+    _check_slices(slices, sets)
+    systems = [predictions if model is None else model, *[baseline] * (baseline is not None)]
+    ours, theirs = (None if _are_predictions(own) else own for own in (model, baseline))
+    models = _opened(ours, theirs, sets, run, answers)
+    for opened in filter(None, reversed(models)):
+        sets, task = list(map(opened.checked, sets)), opened.task
+        check_label_order(opened, sets, reading, run)
+    if not any(models):
+        for group in (replace(run, task=None), answers):
+            refuse_unused(group, "a model, and only predictions were given")
+        task = task_without_model(run.task, telling_rows(sets), [], answers)
+        sets = list(map(task.checked, sets))
+    if metric not in (None, *(gated := task.scorer().metrics)):
+        raise InputError(f"--metric is {metric!r}; use one of {', '.join(gated)}.")
+    # Predictions are read first, so that a fault in them costs no run of a model.
+    given = [
+        None if opened else _given(own, sets, task, reading)
+        for own, opened in zip(systems, models, strict=False)
+    ]
+    paths = [own for own in systems if not isinstance(own, list | dict)]
+    with optional_folder(out, overwrite, [data, *paths]) as space:
+        found = [
+            list(map(opened.predict, sets)) if opened else own or []
+            for own, opened in zip(given, models, strict=False)
+        ]
+        evaluation = _scored(sets, found, slices, metric or gated[0], fail_under)
+        if space is not None:
+            records = (prediction.to_dict() for own in found[0] for prediction in own)
+            write_predictions(records, space.result / "predictions.jsonl")
+            write_json(space.result / "scores.json", asdict(evaluation))
+            write_page(space.result, "Evaluation", evaluation.blocks())
+    return evaluation

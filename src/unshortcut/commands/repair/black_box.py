@@ -1,0 +1,58 @@
+"""For a model that we cannot train: a training file with the shortcuts countered."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from unshortcut.commands.repair.plan import Plan
+from unshortcut.commands.repair.result import Repair
+from unshortcut.data.example import DataSet, Example
+from unshortcut.data.writing import write_examples
+from unshortcut.evaluation.results import pool
+
+ROWS_FILE, WEIGHT = "train.jsonl", "sample_weight"
+_COUNTER_SHARE, _HEAVIEST = 0.25, 5.0
+
+
+def _weighted(row: Example, weight: float) -> Example:
+    given = row.meta.get(WEIGHT)
+    own = given if isinstance(given, int | float) else 1
+    return replace(row, meta={**row.meta, WEIGHT: round(own * weight, 4)})
+
+
+def _training_file(plan: Plan, sets: Sequence[DataSet], drawn: Sequence[DataSet]) -> DataSet:
+    """All of the user's rows, as they will train afresh, then the counter-examples."""
+    own, context = pool(sets), plan.context("train", as_given=True)
+    known, labels = set(own.source_keys), set(own.labels)
+    # A label such as non-entailment is no class that the user's training code knows.
+    counter = [
+        row
+        for data in drawn
+        for row in data.examples
+        if (row.generator or row.source_key not in known) and labels.issuperset(row.gold_labels)
+    ]
+    weight = min(_COUNTER_SHARE * len(own) / max(len(counter), 1), _HEAVIEST)
+    rows = [_weighted(plan.spread(row, context), 1) for row in own.examples]
+    return own.having(rows + [_weighted(row, row.weight * weight) for row in counter])
+
+
+def write_rows(
+    result: Repair,
+    plan: Plan,
+    sets: Sequence[DataSet],
+    drawn: Sequence[DataSet],
+    kind: str,
+    folder: Path,
+) -> Repair:
+    """`kind` says in words what the model is."""
+    if not drawn:
+        return replace(
+            result, verdict="Not repaired: no shortcut was found that can safely be countered."
+        )
+    rows, path = _training_file(plan, sets, drawn), str(Path(result.out or "") / ROWS_FILE)
+    write_examples(rows, folder / ROWS_FILE)
+    verdict = (
+        f"Not repaired yet: {kind} cannot be trained here. Train it again on the {len(rows):,} rows "
+        f"of {path}, weighted by their {WEIGHT}, then compare the two with audit or evaluate."
+    )
+    return replace(result, verdict=verdict, rows_file=path)

@@ -1,0 +1,53 @@
+"""What a repair leaves on disk: a model that can be published, and a report that quotes rows."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from unshortcut.backends.torch import TorchModel
+from unshortcut.commands.repair.plan import Plan
+from unshortcut.commands.repair.result import Repair
+from unshortcut.data.example import DataSet
+from unshortcut.data.writing import write_examples
+from unshortcut.errors import InputError
+from unshortcut.evaluation.results import pool
+from unshortcut.report.card import write_card
+from unshortcut.report.page import write_page
+from unshortcut.storage import write_json
+
+RECORD_FILE = "repair.json"
+_RECORDED = """repaired improved verdict strength verified rows tried ordinary probes tests share_templates
+seconds trainable_parameters""".split()
+
+
+def report_folder(out: str | Path, report: str | Path | None) -> Path:
+    model = Path(out).resolve()
+    if report is None:
+        named = Path(out) if Path(out).name not in ("", "..") else model
+        return named.parent / f"{named.name}-report"
+    if Path(report).resolve().is_relative_to(model) or model.is_relative_to(Path(report).resolve()):
+        raise InputError(
+            f"--report {report} and --out {out} must lie apart: the report quotes rows of the "
+            "data, and the model's folder may be published."
+        )
+    return Path(report)
+
+
+def write_model(
+    result: Repair, model: TorchModel, plan: Plan, sets: Sequence[DataSet], folder: Path
+) -> None:
+    model.set_strength(result.strength)
+    model.method.save(model.tokenizer, folder)
+    write_card(folder, model, result.rows, result.trainable_parameters)
+    record = json.dumps({k: v for k, v in asdict(result).items() if k in _RECORDED})
+    for number, cue in enumerate(plan.cues, 1):  # A cue's name quotes the data.
+        record = record.replace(json.dumps(cue.name)[1:-1], f"cue {number}")
+    write_json(folder / RECORD_FILE, json.loads(record) | {"data": {s.name: len(s) for s in sets}})
+
+
+def write_report(result: Repair, training: Sequence[DataSet], folder: Path) -> None:
+    write_page(folder, "Repair report", result.blocks())
+    write_json(folder / "plan.json", [asdict(decision) for decision in result.decisions])
+    if training:
+        write_examples(pool(training), folder / "rows.jsonl")

@@ -1,1 +1,0 @@
-"""Batching, precision, devices and export."""

@@ -1,0 +1,16 @@
+"""The model heeds a clause that has no bearing on the label."""
+
+from unshortcut.generators.context import Context
+from unshortcut.generators.table import generated
+from unshortcut.shortcuts.base import Correlation, LabelShortcut, Probe, Supply, taught_by_source
+
+
+class IrrelevantClauses(LabelShortcut):
+    name = "clause"
+
+    def probes(self, context: Context) -> list[Probe]:
+        question = "Does it keep its answer when a true but irrelevant clause is added?"
+        return [Probe(self.name, question, generated("clause", context), "same")]
+
+    def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
+        return [Supply(self.name, 16, taught_by_source("clause", context))]

@@ -1,0 +1,19 @@
+"""The model goes by which text of a pair comes first."""
+
+from unshortcut.generators.context import Context
+from unshortcut.generators.table import generated
+from unshortcut.shortcuts.base import Correlation, LabelShortcut, Probe, Supply
+
+
+class SwappedInputs(LabelShortcut):
+    name = "swap"
+
+    def probes(self, context: Context) -> list[Probe]:
+        rows = generated("swap", context)
+        if context.relation == "paraphrase":
+            question = "Does it keep its answer when the two texts change places?"
+            return [Probe(self.name, question, rows, "same")]
+        return [Probe(self.name, "Is it right when the two texts change places?", rows)]
+
+    def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
+        return [Supply(self.name, 7, generated("swap", context))]
