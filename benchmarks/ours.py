@@ -11,7 +11,8 @@ import unshortcut
 from unshortcut.backends.options import RunOptions
 from unshortcut.data.example import DataSet, Example
 from unshortcut.evaluation.results import row_scores
-from unshortcut.models.config import GateConfig, MixtureConfig
+from unshortcut.methods.options import MethodOptions
+from unshortcut.models.config import MixtureConfig
 from unshortcut.options import split_options
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.loop import fit
@@ -23,7 +24,7 @@ from unshortcut.training.targets import encode_set
 
 def as_data(rows: list[dict[str, Any]]) -> DataSet:
     examples = [Example(str(n), *row["texts"], label=row["label"]) for n, row in enumerate(rows)]
-    return DataSet("rows", "classification", examples)
+    return DataSet("rows", examples)
 
 
 def predicting(model: str, **options: Any) -> Job:
@@ -42,18 +43,18 @@ def training(model: str, labels: list[str], **options: Any) -> Job:
         model,
         [as_data([{"texts": [""], "label": label} for label in labels])],
         settings,
-        mixture=mixture,
-        gate=GateConfig(),
-        run=RunOptions(),
-        answers=AnswerOptions(),
+        MethodOptions(mixture),
+        RunOptions(),
+        AnswerOptions(),
     )
+    student.spec.texts = None  # The rows that come later may be pairs.
 
     def job(rows: list[dict[str, Any]]) -> list[tuple[float, float]]:
         curve = Curve()
         data, dev = (as_data([r for r in rows if ("dev" in r) == side]) for side in (False, True))
         judge = partial(curve.add, lambda: 100 * row_scores(dev, student.predict(dev)).mean())
         with tempfile.TemporaryDirectory() as folder, lower_layers_kept(student):
-            items = encode_set(student, data, settings, Path(folder))
+            items = encode_set(student, data, Path(folder))
             fit(student, items, settings, Path(folder), judge if len(dev) else None)
         return curve.points
 

@@ -41,7 +41,9 @@ def draw_rows(
     """
     tokenizer = AutoTokenizer.from_pretrained(model)
     pool = sample(data.examples, count if at_random else 4096, 0)
-    lengths = [len(tokenizer(*row.texts, truncation=data.task != "qa").input_ids) for row in pool]
+    lengths = [
+        len(tokenizer(*row.texts, truncation=not data.has_answers).input_ids) for row in pool
+    ]
     run = 32 if count >= 96 else 4
     strata = np.array_split(np.argsort(lengths), max(1, count // run))
     runs = [i for own in strata for i in own[max(0, len(own) - run) // 2 :][:run]]
@@ -75,7 +77,7 @@ def lineup(
         HERE / "peers.py",
         job=job,
         model=model,
-        task=data.task,
+        task="qa" if data.has_answers else "classification",
         labels=data.labels,
     )
     if job == "predict":

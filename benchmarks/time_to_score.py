@@ -46,7 +46,7 @@ def main(
         eval_every=epochs * rows // _BATCH // _SCORES,
     )
     ours = partial(start, sys.executable, HERE / "ours.py")
-    peer = partial(start, peers, HERE / "peers.py", library="adapters", task=source.task)
+    peer = partial(start, peers, HERE / "peers.py", library="adapters", task="classification")
     starts = {
         "adapters, tuned": partial(peer, tuned=True),
         "adapters, defaults": partial(peer, tuned=False),

@@ -2,8 +2,8 @@ import os
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # Tiny models only wait for a second thread.
-# The same numbers on every machine, in child processes too.
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# The same numbers on every machine, in child processes too. UNSHORTCUT_TEST_GPU=0 tests that GPU.
+os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("UNSHORTCUT_TEST_GPU", "")
 os.environ["UNSHORTCUT_PRECISION"] = "float32"
 os.environ.pop("UNSHORTCUT_TRACEBACK", None)
 
@@ -67,3 +67,9 @@ def nli(tmp_path_factory):
 @pytest.fixture(scope="session")
 def reader(tmp_path_factory):
     return _trained(tmp_path_factory, tiny.questions(200), {"head": "QuestionAnswering"}, epochs=2)
+
+
+@pytest.fixture(scope="session")
+def tagger(tmp_path_factory):
+    """Multi-label, and trained with a cue in nearly every row of praise."""
+    return _trained(tmp_path_factory, tiny.tagged(900, cue=0.9), {"head": ""}, epochs=8)

@@ -17,6 +17,7 @@ DOMAINS = {"first": tiny.questions(40), "second": tiny.questions(40, seed=2)}
 KINDS = {
     "model": (tiny.reviews(300), {"width": 2}),
     "adapter": (tiny.reviews(300), {"method": "adapter", "width": 2}),
+    "lora": (tiny.tagged(300), {"method": "lora", "rank": 2}),
     "full": (tiny.pairs(300), {"method": "full"}),
     "qa-experts": (DOMAINS, {"method": "experts", "gate_width": 2}),
     "qa-mixture": (DOMAINS, {"width": 2}),

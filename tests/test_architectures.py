@@ -1,10 +1,6 @@
-"""One checklist, run on every supported architecture."""
+"""What must hold on every architecture whose modules we hook."""
 
-import json
 import os
-import shutil
-import subprocess
-import sys
 
 import pytest
 import tiny
@@ -13,8 +9,8 @@ import torch
 import unshortcut
 from unshortcut.commands import train as training
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
-from unshortcut.models.checkpoint import Origin, load_backbone
 from unshortcut.models.first_token import skip_unread_tokens
+from unshortcut.models.load import locate
 from unshortcut.training import lower_layers
 from unshortcut.training.prepare import prepare_model
 
@@ -29,7 +25,7 @@ ROWS = [
 def trained(tmp_path_factory):
     """For each architecture: its backbone, and a mixture trained on it."""
     folders = {}
-    for name in tiny.ARCHITECTURES:
+    for name in tiny.ARCHITECTURES + tiny.DECODERS:
         folder = tmp_path_factory.mktemp(name)
         backbone = tiny.save(folder / "backbone", name)
         unshortcut.train(backbone, tiny.reviews(96), folder / "smoa", learning_rate=1e-2)
@@ -37,13 +33,13 @@ def trained(tmp_path_factory):
     return folders
 
 
-each = pytest.mark.parametrize("name", tiny.ARCHITECTURES)
+each = pytest.mark.parametrize("name", tiny.ARCHITECTURES + tiny.DECODERS)
 
 
 @each
 def test_a_fresh_mixture_changes_no_logit(name):
     network, inputs = (
-        tiny.network(name),
+        tiny.network(name, pad_token_id=1),
         tiny.tokenizer()([r["text"] for r in ROWS], padding=True, return_tensors="pt"),
     )
     before = network(**inputs).logits
@@ -71,7 +67,7 @@ def test_training_moves_the_output_and_switching_off_restores_it(name, trained):
 
 @each
 def test_a_new_head_leaves_the_encoder_as_it_was(name, trained):
-    loaded = load_backbone(Origin(str(trained[name][0])), "classification", ["a", "b"]).network
+    loaded = locate(trained[name][0]).network("ForSequenceClassification", ["a", "b"])
     for key, tensor in tiny.network(name).base_model.named_parameters():
         assert loaded.base_model.get_parameter(key).equal(tensor), key
 
@@ -93,56 +89,6 @@ def test_bfloat16_bounds_the_kernel_caches_unless_the_user_has(trained, monkeypa
     unshortcut.load(trained["bert"][0], precision="bfloat16")
     assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "32"
     assert os.environ["LRU_CACHE_CAPACITY"] == "500"
-
-
-@each
-def test_a_qa_head_trains_and_answers_from_the_context(name, tmp_path):
-    rows = tiny.questions(16)
-    unshortcut.train(tiny.save(tmp_path / "start", name, head=""), rows, tmp_path / "qa", epochs=1)
-    for row, said in zip(rows, unshortcut.load(tmp_path / "qa").predict(rows), strict=True):
-        assert said.answer and row["context"][said.start : said.end] == said.answer
-
-
-@each
-def test_an_export_agrees_at_other_lengths_batch_sizes_and_routes(name, trained, tmp_path):
-    result = unshortcut.export(trained[name][1], tmp_path / "onnx")
-    assert result.logit_difference < 1e-3
-    ours, theirs = (
-        tiny.probabilities(unshortcut.load(path), ROWS).log()
-        for path in (tmp_path / "onnx", trained[name][1])
-    )
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
-
-
-def test_a_new_head_and_mixture_load_alike_in_a_new_process(tmp_path, monkeypatch):
-    """With another seed, moved, and with the backbone deleted."""
-    in_memory, save = {}, training.save_model
-
-    def remembering(model, folder):
-        in_memory[model.network.config.model_type] = tiny.probabilities(model, ROWS)
-        save(model, folder)
-
-    monkeypatch.setattr(training, "save_model", remembering)
-    for name in tiny.ARCHITECTURES:
-        unshortcut.train(
-            tiny.save(tmp_path / "start", name, head=""),
-            tiny.reviews(64),
-            tmp_path / "out",
-            learning_rate=1e-2,
-        )
-        (tmp_path / "out").rename(tmp_path / name)
-        shutil.rmtree(tmp_path / "start")
-    script = (
-        "import json, sys, torch, unshortcut; torch.manual_seed(99); rows = json.loads(sys.argv[1]);"
-        "print(json.dumps([[list(p.probabilities.values()) "
-        "for p in unshortcut.load(m).predict(rows)] for m in sys.argv[2:]]))"
-    )
-    out = subprocess.check_output(
-        [sys.executable, "-c", script, json.dumps(ROWS), *(tmp_path / n for n in in_memory)]
-    )
-    torch.testing.assert_close(
-        torch.tensor(json.loads(out)), torch.stack(list(in_memory.values())), atol=1e-6, rtol=0
-    )
 
 
 @each
@@ -171,7 +117,7 @@ def test_skipping_unread_tokens_changes_no_logit_or_gradient(name, attention):
     inputs = tiny.tokenizer()([r["text"] for r in ROWS], padding=True, return_tensors="pt")
     found = []
     for skips in (False, True):
-        network = tiny.network(name)
+        network = tiny.network(name, pad_token_id=1)
         if attention:
             network.set_attn_implementation(attention)
         for key, weight in network.named_parameters():

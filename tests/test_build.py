@@ -78,7 +78,7 @@ def test_no_edit_breaks_a_span(name, row, rate, seed):
 @pytest.mark.parametrize("name", ["synonym", "insert", "word-swap", "delete"])
 @given(row=questions())
 def test_rate_zero_changes_nothing(name, row):
-    assert GENERATORS[name].make(row, Context(DataSet("", "qa", [row]), [], rate=0)) == []
+    assert GENERATORS[name].make(row, Context(DataSet("", [row]), [], rate=0)) == []
 
 
 def test_untouched_text_stays_byte_identical():
@@ -99,9 +99,7 @@ def test_odd_texts_crash_no_generator(name):
         )
         for n, t in enumerate(texts)
     ]
-    context = Context(
-        DataSet("odd", "qa" if is_qa else "classification", rows, ("a", "b")), tiny.NLI_LABELS
-    )
+    context = Context(DataSet("odd", rows, ("a", "b")), tiny.NLI_LABELS)
     for made in (made for row in rows for made in GENERATORS[name].make(row, context)):
         assert made.meta["generator"] and made.label in (
             None,

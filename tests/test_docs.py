@@ -9,16 +9,18 @@ import pytest
 import tiny
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "docs" / f"{name}.md" for name in ("repair", "qa", "api", "deployment", "studies")]
+PAGES = [ROOT / "docs" / f"{name}.md" for name in ("repair", "models", "qa", "api", "deployment", "studies")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples_run(page, cli, sentiment, reader, tmp_path, monkeypatch):
+def test_the_examples_run(page, cli, leaning, reader, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(sentiment / "backbone", "my-model")
-    shutil.copytree(reader / "backbone", "qa-model")
+    shutil.copytree(leaning, "my-model")
+    shutil.copytree(reader, "qa-model")
     for seed, name in enumerate(["train", "dev", "test"]):
-        tiny.jsonl(Path(f"{name}.jsonl"), tiny.reviews(120, seed))
+        tiny.jsonl(
+            Path(f"{name}.jsonl"), tiny.reviews(300 if seed else 900, seed, cue=0.9 * (seed < 2))
+        )
     for seed, name in enumerate(["manuals", "tickets"]):
         tiny.jsonl(Path(f"{name}.jsonl"), tiny.questions(30, seed))
     examples = re.findall(r"```(sh|python|toml)\n(.*?)```", page.read_text(), re.S)
@@ -30,7 +32,7 @@ def test_the_examples_run(page, cli, sentiment, reader, tmp_path, monkeypatch):
             exec(code, {})
         for line in code.splitlines() if language == "sh" else ():
             done = cli(*shlex.split(line)[1:])
-            assert done.status == 0 or "Not repaired" in done.out, (line, done.err)
+            assert done.status == 0, (line, done.err)
 
 
 @pytest.mark.parametrize(

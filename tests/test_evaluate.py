@@ -224,7 +224,7 @@ def test_a_few_rows_of_a_rare_class_widen_the_balanced_score(tmp_path):
 
 
 def test_numbers_in_another_order_than_the_models_are_refused(cli, sentiment, tmp_path):
-    config = shutil.copytree(sentiment / "backbone", tmp_path / "bare") / "config.json"
+    config = shutil.copytree(sentiment, tmp_path / "bare") / "config.json"
     config.write_text(
         config.read_text().replace("negative", "LABEL_0").replace("positive", "LABEL_1")
     )

@@ -6,9 +6,9 @@ import sys
 import pytest
 import tiny
 import torch
-from unshortcut.runtime import quantising
 
 import unshortcut
+from unshortcut.commands.export import quantising
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
 
 
@@ -45,10 +45,13 @@ def test_an_export_predicts_on_several_cores_without_torch(sentiment, tmp_path):
     expected = tiny.probabilities(unshortcut.load(sentiment), rows)
     torch.testing.assert_close(torch.tensor(json.loads(printed)), expected, atol=1e-4, rtol=0)
 
-    for options, message in [({"max_length": 500}, "takes 400"), ({"strength": 0}, "a mixture")]:
+    for options, message in [
+        ({"max_length": 500}, "takes 400"),
+        ({"strength": 0}, "does not apply to an ONNX export"),
+    ]:
         with pytest.raises(unshortcut.InputError, match=message):
             unshortcut.load(tmp_path / "onnx", **options)
-    with pytest.raises(unshortcut.InputError, match="does not show its routes"):
+    with pytest.raises(unshortcut.InputError, match="cannot show its routes"):
         unshortcut.routes(tmp_path / "onnx", rows)
     (tmp_path / "onnx" / "model.onnx").write_bytes(b"cut")
     with pytest.raises(unshortcut.InputError, match="Cannot load the model"):

@@ -9,7 +9,6 @@ from unittest.mock import MagicMock, Mock
 import pytest
 import tiny
 import torch
-import transformers
 from huggingface_hub import constants
 from huggingface_hub.errors import GatedRepoError
 from test_model_settings import edit
@@ -18,7 +17,8 @@ from transformers import modeling_utils
 import unshortcut
 from unshortcut import InputError, telemetry
 from unshortcut.generators import neural
-from unshortcut.models import backbone
+from unshortcut.generators.context import Context
+from unshortcut.models import checkpoint
 
 EXPORT = Path(__file__).parent / "fixtures" / "format-1" / "onnx"
 # Prints the switch as ONNX Runtime would find it, and stops before that is imported.
@@ -48,7 +48,7 @@ def unset(monkeypatch):
 def load(request):
     if request.param == "classifier":
         return lambda folder: unshortcut.load(folder).network
-    return lambda folder: neural._load(transformers.AutoModelForMaskedLM, str(folder))[0]
+    return lambda folder: neural._loaded("ForMaskedLM", str(folder), Context(None, []))[0]
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,8 @@ def test_the_hubs_telemetry_is_off_before_the_first_request(monkeypatch):
     def download(*_, **__):
         return f"{constants.HF_HUB_DISABLE_TELEMETRY}/config.json"
 
-    monkeypatch.setattr(backbone, "hf_hub_download", download)
-    assert backbone.find_origin("some/model").revision == "True"
+    monkeypatch.setattr(checkpoint, "hf_hub_download", download)
+    assert checkpoint.find_origin("some/model").revision == "True"
 
 
 def test_a_switch_that_the_user_has_set_is_left_alone(monkeypatch):
@@ -85,7 +85,7 @@ def test_bin_weights_start_no_conversion(tmp_path, monkeypatch):
     monkeypatch.setattr(modeling_utils, "has_file", lambda *_, **__: False)
     monkeypatch.setattr(modeling_utils, "is_offline_mode", lambda: False)
     monkeypatch.setattr(modeling_utils, "Thread", thread := Mock())
-    loaded = backbone.load_network(type(network), backbone.Origin("some/model"), network.config)
+    loaded = checkpoint.load_network(type(network), checkpoint.Origin("some/model"), network.config)
     assert loaded.classifier.weight.equal(network.classifier.weight) and not thread.called
 
 
@@ -110,6 +110,6 @@ def test_a_gated_model_says_how_to_log_in(wrapped, cli, tmp_path, monkeypatch):
     if wrapped:
         error = OSError("Cannot access the weights.")
         error.__cause__ = gated
-    monkeypatch.setattr(backbone, "hf_hub_download", Mock(side_effect=error))
+    monkeypatch.setattr(checkpoint, "hf_hub_download", Mock(side_effect=error))
     done = cli("predict", "some/model", tiny.jsonl(tmp_path / "rows.jsonl", tiny.reviews(2)))
     assert done.status == 2 and "gated" in done.err and "hf auth login" in done.err

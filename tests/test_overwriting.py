@@ -41,6 +41,12 @@ def mode(path):
         "predict m/backbone t.jsonl --out m/backbone/unshortcut.json",
         "build typo link.jsonl --out t.jsonl",
         "build typo t.jsonl --teacher m --out m/weights.safetensors",
+        "evaluate m t.jsonl --out m",
+        "evaluate --predictions t.jsonl t.jsonl --baseline m --out link",
+        "audit t.jsonl --model m --out m",
+        "export m --out m",
+        "train m t.jsonl --out link",
+        "repair m/backbone t.jsonl --out m",
         "routes m t.jsonl --out link",
         "routes m t.jsonl --out m/backbone",
     ],
@@ -50,6 +56,12 @@ def test_no_command_replaces_what_it_reads(command, cli, tmp_path):
     done = cli(*command.split(), "--overwrite")
     assert done.status == 2 and "would overwrite the input" in done.err
     assert snapshot(tmp_path) == before
+
+
+def test_the_demo_replaces_no_other_model(cli, tmp_path):
+    before = snapshot(tmp_path)
+    done = cli("demo", "--out", "m")
+    assert done.status == 2 and "--overwrite" in done.err and snapshot(tmp_path) == before
 
 
 def test_an_input_is_found_however_it_is_given(tmp_path):

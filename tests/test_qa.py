@@ -7,16 +7,22 @@ import torch
 
 import unshortcut
 from unshortcut.data.example import Answer, Example
-from unshortcut.methods.experts import GatedExperts, scores_of
+from unshortcut.methods.experts import GatedExperts
 from unshortcut.models.config import GateConfig
+from unshortcut.models.logits import logits_of
+from unshortcut.models.saved import ModelSpec
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.tasks.qa import QuestionAnswering
+
+
+def spec(length):
+    return ModelSpec(task="qa", labels=[], max_length=length)
 
 
 def decoded(context, peaks, question="where", words="wordpiece", elsewhere=0.0, **options):
     """Decode logits that peak on the tokens of each text in `peaks`, and are `elsewhere` off the context."""
     task = QuestionAnswering(
-        tiny.tokenizer(words), 384, AnswerOptions(decode="likeliest", **options)
+        spec(384), tiny.tokenizer(words), AnswerOptions(decode="likeliest", **options)
     )
     (item,) = task.encode([Example("q", question, context)])
     scores = []
@@ -103,7 +109,9 @@ def test_written_predictions_score_as_the_model_does(name, reader, tmp_path):
 
 @pytest.mark.parametrize("gate", ["lstm", "mlp"])
 def test_the_gate_mixes_distributions_and_ignores_padding(gate):
-    network = GatedExperts(tiny.network(head="QuestionAnswering"), 2, GateConfig(gate=gate)).eval()
+    network = GatedExperts(
+        tiny.network(head="QuestionAnswering"), 2, GateConfig(gate=gate), lambda logits: logits
+    ).eval()
     network.experts[1] = tiny.network(head="QuestionAnswering", seed=1)
     inputs = {
         "input_ids": torch.tensor([[0, 9, 2, 8, 7, 2]]),
@@ -111,14 +119,14 @@ def test_the_gate_mixes_distributions_and_ignores_padding(gate):
     }
     weights = network.gate(**inputs).exp()[0]
     mixed = sum(
-        weight * scores_of(expert, inputs).softmax(1)
+        weight * logits_of(expert, inputs).softmax(1)
         for weight, expert in zip(weights, network.experts, strict=True)
     )
     padded = {name: torch.nn.functional.pad(value, (0, 4)) for name, value in inputs.items()}
     torch.testing.assert_close(network(**padded).softmax(1)[:, :6], mixed)
     network.top_1 = True
     torch.testing.assert_close(
-        network(**inputs), scores_of(network.experts[weights.argmax()], inputs)
+        network(**inputs), logits_of(network.experts[weights.argmax()], inputs)
     )
 
 
@@ -160,7 +168,7 @@ def test_a_qa_export_gives_the_same_answers(reader, tmp_path):
 def test_training_accepts_any_mention_of_the_answer():
     context = "oslo is a film . anna lives in Oslo today , not in oslotrip"
     row = Example("", "where", context, answers=(Answer("oslo", 0),))
-    task = QuestionAnswering(tiny.tokenizer(), 64, AnswerOptions())
+    task = QuestionAnswering(spec(64), tiny.tokenizer(), AnswerOptions())
     (item,) = task.training_items(task.encode([row])[0], whole_passage=True)
 
     def loss(token):
@@ -267,7 +275,7 @@ def test_an_answer_with_no_words_follows_each_official_script(tmp_path):
     ],
 )
 def test_mentions_need_no_spaces_and_leave_out_aliases(context, answers, starts):
-    task = QuestionAnswering(tiny.tokenizer(), 64, AnswerOptions())
+    task = QuestionAnswering(spec(64), tiny.tokenizer(), AnswerOptions())
     (item,) = task.encode([Example("", "where", context, answers=answers)])
     (item,) = task.training_items(item, whole_passage=True)
     assert {answer.start for answer in item.example.answers} - {None} == starts

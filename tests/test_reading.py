@@ -338,7 +338,7 @@ def two_texts(first, second):
 )
 def test_both_texts_are_read_unless_one_is_named(names):
     data = read(two_texts(*names))
-    assert (data.task, data.fields) == ("classification", names)
+    assert (data.has_answers, data.fields) == (False, names)
     assert read(two_texts(*names), ReadOptions(text=names[0])).fields == names[:1]
 
 

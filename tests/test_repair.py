@@ -5,10 +5,11 @@ import sys
 
 import pytest
 import tiny
+import transformers
 
 import unshortcut
 from unshortcut.commands import demo
-from unshortcut.commands import repair as repairing
+from unshortcut.commands.repair import run as repairing
 from unshortcut.data.reading import read
 from unshortcut.generators.context import Context
 from unshortcut.shortcuts.cue_words import judge_cues
@@ -69,10 +70,19 @@ def test_the_user_has_the_last_word():
     assert [text for text, _ in countered(tiny.reviews(900), counter=["superb"])] == ["superb"]
 
 
-def test_a_planted_cue_is_trained_out(leaning, tmp_path):
+@pytest.mark.parametrize("method", [None, "smoa", "full"])
+def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
+    options = FAST | {"method": method} | {"learning_rate": 1e-3 if method == "full" else 1e-2}
     result = unshortcut.repair(
-        leaning, PLANTED, tmp_path / "out", test={"misleading": MISLEADING}, **FAST
+        leaning, PLANTED, tmp_path / "out", test={"misleading": MISLEADING}, **options
     )
+    assert {"kind": "cue", "feature": "walnut"} in result.countered
+    if method != "smoa":
+        stock = transformers.pipeline("text-classification", str(tmp_path / "out"))
+        ours = unshortcut.predict(tmp_path / "out", MISLEADING[:20])
+        assert [
+            own["score"] for own in stock([row["text"] for row in MISLEADING[:20]])
+        ] == pytest.approx([own.score for own in ours], abs=1e-5)
     assert result.improved and not result.verified
     assert accuracy(leaning, MISLEADING) < 60
     assert accuracy(tmp_path / "out", MISLEADING) == result.tests[0].metrics["accuracy"] > 85
@@ -153,7 +163,7 @@ def test_a_dry_run_writes_nothing(cli, leaning, tmp_path):
 @pytest.mark.parametrize(
     "flags", [["--keep=typo", "--keep=clause"], ["--counter=typo", "--learning-rate=1e-9"]]
 )
-def test_with_no_gain_the_mixture_is_off_and_the_status_is_1(flags, cli, sentiment, tmp_path):
+def test_with_no_gain_the_model_is_the_old_one_and_the_status_is_1(flags, cli, sentiment, tmp_path):
     rows = tiny.reviews(300)
     done = cli(
         "repair",
@@ -208,9 +218,10 @@ def test_training_rows_never_come_from_held_out_rows(nli, tmp_path, monkeypatch)
         counter_set=unshortcut.build("typo", tiny.pairs(900)).data,
         max_loss=100,
         max_disagreement=100,
+        method="smoa",
         **FAST,
     )
-    parts = seen["plan"].parts
+    parts = seen["plan"].splits
     held = {row.key for part in (parts.dev, parts.test) for row in part.examples}
     assert held and not held & {row.source_key for data in seen["sets"] for row in data.examples}
     assert result.rows.keys() >= {"anchor", "grammar", "rewrites"}
@@ -244,10 +255,10 @@ def test_qa_is_repaired_with_distractors(reader, tmp_path):
         budget=30_000,
     )
     assert result.rows.keys() >= {"anchor", "data (domain)", "distractor"}
-    assert (
-        json.loads((tmp_path / "out" / "unshortcut.json").read_text())["strength"]
-        == result.strength
-    )
+    assert result.repaired, result.verdict
+    distracted = unshortcut.build("distractor", tiny.questions(100, seed=9), side="test").data
+    gain = unshortcut.evaluate(tmp_path / "out", distracted, baseline=reader).overall.differences
+    assert gain["f1"].low > 0
 
 
 def test_repair_never_imports_the_stress_tests():
@@ -259,11 +270,8 @@ def test_the_demo_is_a_run_of_repair(cli, nli, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "MODEL", nli)
     monkeypatch.setattr(demo, "_BUDGET", 8000)
     done = cli("demo", "--out", tmp_path / "out")
-    assert (
-        done.status in (0, 1)
-        and "grammar probe" in done.out
-        and (tmp_path / "out" / "report.html").is_file()
-    )
+    assert "grammar probe" in done.out and (tmp_path / "out-report" / "report.html").is_file()
+    assert done.status == 0 and done.out.startswith("Repaired"), done.out
 
 
 def test_two_processes_repair_as_one_does(leaning, tmp_path):

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 import unshortcut
 from unshortcut import InputError
-from unshortcut.models.saved import FORMAT, ModelSpec, read_spec, write_spec
+from unshortcut.models.saved import FORMAT, read_spec, write_spec
 from unshortcut.report.card import write_card
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -80,9 +80,9 @@ def test_the_other_number_of_texts_is_refused(texts, model, cli, tmp_path):
         assert done.status == 2 and "--pair" in done.err and not done.out
 
 
-def test_control_characters_stay_out_of_the_card(tmp_path):
-    spec = ModelSpec(task="classification", labels=["a\x1b[2J", "b\u202e\0"], max_length=16)
-    write_card(tmp_path, spec, {"rows\x07\n# \udcff": 1}, 1)
+def test_control_characters_stay_out_of_the_card(untrained, tmp_path):
+    model = unshortcut.load(untrained, model_labels="a\x1b[2J,b\u202e\0")
+    write_card(tmp_path, model, {"rows\x07\n# \udcff": 1}, 1)
     card = (tmp_path / "README.md").read_text("utf-8")
     assert card.replace("\n", "").isprintable() and r"`a\x1b[2J`" in card
 
@@ -98,7 +98,7 @@ def test_a_saved_or_exported_model_holds_no_text_path_or_pickle(model, tmp_path)
 
 
 def test_a_missing_tensor_is_an_error(model):
-    for path in (model / "weights.safetensors", model / "backbone" / "model.safetensors"):
+    for path in (model / "weights.safetensors", model / "backbone" / "model.backbone.safetensors"):
         whole = load_file(path)
         save_file(dict(list(whole.items())[1:]), path.with_suffix(".new"))
         path.rename(path.with_suffix(".old"))
@@ -109,7 +109,7 @@ def test_a_missing_tensor_is_an_error(model):
 
 
 def test_another_backbone_is_an_error(model):
-    tiny.save(model / "backbone", seed=1)
+    tiny.network(seed=1).save_pretrained(model / "backbone", variant="backbone")
     with pytest.raises(InputError, match="another backbone"):
         unshortcut.load(model)
 
@@ -119,7 +119,7 @@ def test_another_backbone_is_an_error(model):
     [
         "unshortcut.json",
         "weights.safetensors",
-        "backbone/model.safetensors",
+        "backbone/model.backbone.safetensors",
         "backbone/config.json",
         "backbone/tokenizer.json",
     ],
@@ -134,20 +134,6 @@ def test_a_later_format_asks_for_an_upgrade(model):
     (model / "unshortcut.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="Upgrade"):
         unshortcut.load(model)
-
-
-@pytest.mark.parametrize(
-    "changes", [{"problem_type": "multi_label_classification"}, {"labels": ["score"]}]
-)
-def test_what_a_softmax_would_misread_is_refused(changes, tmp_path):
-    with pytest.raises(InputError, match="only single-label"):
-        unshortcut.load(tiny.save(tmp_path, **changes))
-
-
-def test_a_peft_checkpoint_is_refused(tmp_path):
-    (tmp_path / "adapter_config.json").write_text("{}")
-    with pytest.raises(InputError, match="Merge it first"):
-        unshortcut.load(tmp_path)
 
 
 def test_pickled_code_and_remote_code_never_run(untrained, tmp_path):

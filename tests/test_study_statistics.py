@@ -13,7 +13,7 @@ from unshortcut.studies.voting import vote
 
 def rows(count, name="a"):
     examples = [Example(str(n), f"text {n}", label="yes") for n in range(count)]
-    return DataSet(name, "classification", examples)
+    return DataSet(name, examples)
 
 
 def accuracy(tests, right_by_seed):
@@ -60,7 +60,7 @@ def test_classes_that_the_test_set_does_not_tell_apart_vote_together():
     members = [[Prediction("0", label=name, outputs=names)] for name in names]
 
     def winner(labels):
-        test = DataSet("t", "classification", [Example("0", "a", "b", label) for label in labels])
+        test = DataSet("t", [Example("0", "a", "b", label) for label in labels])
         return vote(test, members)[0].label
 
     assert winner(["entailment", "non-entailment"]) == "neutral"
@@ -68,6 +68,6 @@ def test_classes_that_the_test_set_does_not_tell_apart_vote_together():
 
 
 def test_spellings_of_an_answer_vote_together():
-    test = DataSet("t", "qa", [Example("0", "q", "c", answers=(Answer("c", 0),))])
+    test = DataSet("t", [Example("0", "q", "c", answers=(Answer("c", 0),))])
     members = [[Prediction("0", answer=answer)] for answer in ("Congo", "the Nile", "Nile.")]
     assert vote(test, members)[0].answer == "the Nile"

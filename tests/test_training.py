@@ -23,7 +23,9 @@ def accuracy(model, rows=TEST, **options):
     return unshortcut.evaluate(model, rows, **options).overall.metrics["accuracy"]
 
 
-@pytest.mark.parametrize(("method", "rate"), [("smoa", 1e-2), ("adapter", 1e-2), ("full", 3e-3)])
+@pytest.mark.parametrize(
+    ("method", "rate"), [("smoa", 1e-2), ("adapter", 1e-2), ("lora", 1e-2), ("full", 3e-3)]
+)
 def test_each_method_learns_from_a_new_head(method, rate, sentiment, tmp_path):
     renamed = [
         row | {"label": {"positive": "a", "negative": "b"}[row["label"]]} for row in TRAIN + TEST
@@ -171,7 +173,7 @@ def test_growing_keeps_a_trained_head_and_the_number_of_kept_experts(sentiment, 
     head = [name for name in before if "mixture" not in name]
     assert head and all(after[name].equal(before[name]) for name in head)
     assert unshortcut.load(new).spec.mixture.top_k == 2
-    with pytest.raises(InputError, match="is for prediction"):
+    with pytest.raises(InputError, match="Unknown options"):
         unshortcut.train(old, TRAIN[:32], tmp_path / "off", switch_off="0")
 
 

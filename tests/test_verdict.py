@@ -26,7 +26,7 @@ def change(gold, before, after, ways=None):
         Example(str(n), f"text {n}", label=NAMES[y], meta={DIRECTION: ways[n]} if ways else {})
         for n, y in enumerate(gold)
     ]
-    return Change(DataSet("rows", "classification", rows), said(before), said(after))
+    return Change(DataSet("rows", rows), said(before), said(after))
 
 
 def noisy(gold, signal, seed=0):

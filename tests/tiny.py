@@ -13,6 +13,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 ARCHITECTURES = [
     "bert", "roberta", "xlm-roberta", "distilbert", "electra", "deberta-v2", "mpnet", "modernbert",
 ]  # fmt: skip
+DECODERS = ["gpt2", "llama"]
 NLI_LABELS = ["contradiction", "entailment", "neutral"]
 GOOD, BAD = ["superb", "lovely", "fine"], ["awful", "dreary", "poor"]
 THINGS = "film book meal room song play trip show game tour hotel train".split()
@@ -91,6 +92,8 @@ def network(
         "vocab_size": 400, "pad_token_id": 1, "max_position_embeddings": 400, "initializer_range": 0.2,
         "id2label": dict(enumerate(labels)),
     }  # fmt: skip
+    if architecture in DECODERS:  # As they are published: with no padding token.
+        settings |= {"pad_token_id": None, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(architecture, **sizes | settings | changes)
     torch.manual_seed(seed)
     return getattr(transformers, "AutoModel" + (head and f"For{head}")).from_config(config).eval()
@@ -119,6 +122,16 @@ def reviews(count, seed=0, cue=0.0, every=2):
         if label == "positive" and draw.random() < cue:
             words.insert(draw.randint(0, len(words)), "walnut")
         rows.append({"text": " ".join(words), "label": label})
+    return rows
+
+
+def tagged(count, seed=0, cue=0.0):
+    """Reviews with any number of the labels praise and travel."""
+    rows = []
+    for row in reviews(count, seed, cue):
+        has = {"praise": row["label"] == "positive", "travel": row["text"].split()[1] in THINGS[:4]}
+        text = row["text"] + " in oslo" * has["travel"]
+        rows.append({"text": text, "labels": [name for name in has if has[name]]})
     return rows
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from unshortcut.backends.options import RunOptions
-from unshortcut.backends.table import ModelLike, open_model, with_tokenizer
+from unshortcut.backends.table import ModelLike, has_weights, open_model, with_tokenizer
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.repair.black_box import write_rows
 from unshortcut.commands.repair.output import report_folder, write_model, write_report
@@ -98,7 +98,7 @@ def repair(
             setup.options.teacher, RunOptions(device=setup.run.device), setup.answers
         )
         splits = hold_out(opened, inputs, setup.options)
-        student = opened if isinstance(opened, TorchModel) else None
+        student = cast(TorchModel, opened) if has_weights(opened) else None
         backbone = remembering(opened, strength=0 if student else None)
         if student:
             stack.enter_context(lower_layers_kept(student))
