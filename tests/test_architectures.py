@@ -28,7 +28,9 @@ def trained(tmp_path_factory):
     for name in tiny.ARCHITECTURES + tiny.DECODERS:
         folder = tmp_path_factory.mktemp(name)
         backbone = tiny.save(folder / "backbone", name)
-        unshortcut.train(backbone, tiny.reviews(96), folder / "smoa", learning_rate=1e-2)
+        unshortcut.train(
+            backbone, tiny.reviews(96), folder / "smoa", learning_rate=1e-2, no_anchor=True
+        )
         folders[name] = backbone, folder / "smoa"
     return folders
 
@@ -74,7 +76,9 @@ def test_a_new_head_leaves_the_encoder_as_it_was(name, trained):
 
 @each
 def test_bfloat16_trains_and_stays_near_float32(name, trained, tmp_path):
-    unshortcut.train(trained[name][0], ROWS, tmp_path / "out", precision="bfloat16", epochs=1)
+    unshortcut.train(
+        trained[name][0], ROWS, tmp_path / "out", precision="bfloat16", epochs=1, no_anchor=True
+    )
     ours, theirs = (
         tiny.probabilities(unshortcut.load(tmp_path / "out", precision=p), ROWS)
         for p in ("bfloat16", "float32")
@@ -102,7 +106,13 @@ def test_kept_lower_layers_run_once_and_change_no_result(name, trained, tmp_path
         return model
 
     monkeypatch.setattr(training, "prepare_model", counting)
-    options = {"layers": "top:1", "epochs": 3, "batch_size": 4, "learning_rate": 1e-2}
+    options = {
+        "layers": "top:1",
+        "epochs": 3,
+        "batch_size": 4,
+        "learning_rate": 1e-2,
+        "no_anchor": True,
+    }
     kept = unshortcut.train(trained[name][0], ROWS, tmp_path / "kept", **options)
     assert sum(rows_run) == len(ROWS)
     monkeypatch.setattr(lower_layers, "MOST_BYTES", 0)

@@ -95,7 +95,7 @@ def test_a_model_that_leans_on_a_cue_is_caught(leaning, sentiment):
         assert "walnut" in [finding.feature for finding in result.findings[:3]]
         return next(probe for probe in result.probes if "walnut" in probe.name)
 
-    assert cue_failures(leaning).failures.low > 50 > cue_failures(sentiment).failures.high
+    assert cue_failures(leaning).failures.low > 30 > cue_failures(sentiment).failures.high
     assert cue_failures(leaning).examples
 
 

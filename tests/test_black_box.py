@@ -57,7 +57,7 @@ def test_no_text_is_asked_for_twice_and_calls_are_capped():
     probes = unshortcut.audit(PLANTED * 2, function, batch_rows=50).probes
     asked = [text for call in calls for text in call]
     assert len(asked) == len(set(asked)) and max(map(len, calls)) == 50
-    assert "walnut" in probes[0].name and probes[0].failures.low > 20
+    assert next(probe for probe in probes if "walnut" in probe.name).failures.low > 20
     calls.clear()
     with pytest.raises(InputError, match="--max-calls is 3"):
         accuracy(function, PLANTED, max_calls=3)

@@ -78,7 +78,7 @@ def test_no_edit_breaks_a_span(name, row, rate, seed):
 @pytest.mark.parametrize("name", ["synonym", "insert", "word-swap", "delete"])
 @given(row=questions())
 def test_rate_zero_changes_nothing(name, row):
-    assert GENERATORS[name].make(row, Context(DataSet("", [row]), [], rate=0)) == []
+    assert GENERATORS[name].make([row], Context(DataSet("", [row]), [], rate=0)) == [[]]
 
 
 def test_untouched_text_stays_byte_identical():
@@ -89,10 +89,10 @@ def test_untouched_text_stays_byte_identical():
     ]
 
 
-@pytest.mark.parametrize("name", GENERATORS)
+@pytest.mark.parametrize("name", [n for n, own in GENERATORS.items() if own.batch_rows == 1])
 def test_odd_texts_crash_no_generator(name):
     texts = ["12345 678", "?!...", "这部电影很好看", "zzz qqq", "film " * 40, "a", ""]
-    is_qa = GENERATORS[name].relations == ("qa",)
+    is_qa = GENERATORS[name].relations == ("question-answer",)
     rows = [
         Example(
             str(n), t, t, None if is_qa else "entailment", (Answer(t[:1], 0),) if is_qa else None
@@ -100,7 +100,7 @@ def test_odd_texts_crash_no_generator(name):
         for n, t in enumerate(texts)
     ]
     context = Context(DataSet("odd", rows, ("a", "b")), tiny.NLI_LABELS)
-    for made in (made for row in rows for made in GENERATORS[name].make(row, context)):
+    for made in (made for own in GENERATORS[name].make(rows, context) for made in own):
         assert made.meta["generator"] and made.label in (
             None,
             "entailment",

@@ -9,7 +9,10 @@ import pytest
 import tiny
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "docs" / f"{name}.md" for name in ("repair", "models", "qa", "api", "deployment", "studies")]
+PAGES = [
+    ROOT / "docs" / f"{name}.md"
+    for name in ("repair", "models", "qa", "api", "deployment", "studies")
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -22,7 +25,7 @@ def test_the_examples_run(page, cli, leaning, reader, tmp_path, monkeypatch):
             Path(f"{name}.jsonl"), tiny.reviews(300 if seed else 900, seed, cue=0.9 * (seed < 2))
         )
     for seed, name in enumerate(["manuals", "tickets"]):
-        tiny.jsonl(Path(f"{name}.jsonl"), tiny.questions(30, seed))
+        tiny.jsonl(Path(f"{name}.jsonl"), tiny.questions(200, seed))
     examples = re.findall(r"```(sh|python|toml)\n(.*?)```", page.read_text(), re.S)
     assert examples
     for language, code in examples:
@@ -31,7 +34,9 @@ def test_the_examples_run(page, cli, leaning, reader, tmp_path, monkeypatch):
         elif language == "python":
             exec(code, {})
         for line in code.splitlines() if language == "sh" else ():
-            done = cli(*shlex.split(line)[1:])
+            # Tiny models need a higher rate, and far fewer tokens.
+            flags = ["--learning-rate=1e-2", "--budget=40000"] * (" repair " in line)
+            done = cli(*shlex.split(line)[1:], *flags)
             assert done.status == 0, (line, done.err)
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import tiny
 import torch
 
 import unshortcut
-from unshortcut.commands.export import quantising
+from unshortcut.commands.export import onnx, quantising
 from unshortcut.models.architectures import ARCHITECTURES, layers_of
 
 
@@ -72,6 +73,11 @@ def test_int8_survives_a_huge_channel(name, tmp_path, monkeypatch):
         unshortcut.export(tmp_path / "model", out, int8=True, check=rows, tolerance=100)
         return (tiny.probabilities(unshortcut.load(out), rows) - exact).abs().mean()
 
+    # Tracing takes seconds, so both exports start from one graph.
+    onnx._write_graph(unshortcut.load(tmp_path / "model"), tmp_path / "graph.onnx")
+    monkeypatch.setattr(
+        onnx, "_write_graph", lambda _, path: shutil.copy(tmp_path / "graph.onnx", path)
+    )
     smoothed = error(tmp_path / "smoothed")
     monkeypatch.setattr(quantising, "_smooth", lambda *_: None)
     assert smoothed < error(tmp_path / "plain") / 2

@@ -22,16 +22,15 @@ def labelled(*cells):
 
 @pytest.mark.parametrize("cell", [["ham"], '["ham"]', "['ham']", "('ham',)", {"ham": 1, "spam": 0}])
 def test_a_list_of_one_is_that_label(cell):
-    data = read(labelled(cell, [], "[]", "spam"))
-    assert labels(data) == ["ham", "spam"] and data.skipped == {"no label": 2}
+    data = read(labelled(cell, [], "[]", "spam", "spam"))
+    assert labels(data) == ["ham", "spam", "spam"] and data.skipped == {"no label": 2}
 
 
 @pytest.mark.parametrize(
     "cell", ["a#b", "C##Go", ["a", "b"], '["a", "b"]', "['a' 'b']", '{"choices": ["a", "b"]}']
 )
 def test_several_labels_never_become_a_class(cell):
-    with pytest.raises(InputError, match="multi-label"):
-        read(labelled("a", cell))
+    assert [len(row.labels) for row in read(labelled("a", cell)).examples] == [1, 2]
     assert len(list(RowStream(labelled("a", cell), ReadOptions()))) == 2
 
 
@@ -127,8 +126,7 @@ def test_fasttext_lines(line, tmp_path):
     data = read(path)
     assert [(e.label, e.text) for e in data.examples] == rows and data.skipped.total() == 1
     path.write_text("__label__a __label__b both\n")
-    with pytest.raises(InputError, match="multi-label"):
-        read(path)
+    assert read(path).examples[0].labels == ("a", "b")
 
 
 def answers_in_csv(folder, cell, start="", context="Bo's hat, not Bo's [1] cap"):

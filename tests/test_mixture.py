@@ -97,9 +97,8 @@ def test_padding_changes_neither_gate_weights_nor_the_balancing_loss():
 
 
 def test_another_architecture_is_refused():
-    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=1, vocab_size=10)
-    with pytest.raises(InputError, match="'gpt2' is not supported"):
-        add_mixture(transformers.GPT2ForSequenceClassification(config))
+    with pytest.raises(InputError, match="do not know the architecture 'fnet'"):
+        add_mixture(tiny.network("fnet"))
 
 
 def test_a_users_own_trainer_trains_only_the_mixture(tmp_path):

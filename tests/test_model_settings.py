@@ -9,6 +9,7 @@ import tiny
 
 import unshortcut
 from unshortcut import InputError
+from unshortcut.data.example import Example
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import RowStream
 
@@ -47,7 +48,7 @@ def test_contradicting_labels_are_refused_until_the_user_names_them(tmp_path):
         unshortcut.load(start)
     unshortcut.train(start, tiny.reviews(16), tmp_path / "out", model_labels="negative,positive")
     unshortcut.export(start, tmp_path / "onnx", model_labels="negative,positive")
-    for name in ("out", "out/backbone", "onnx"):
+    for name in ("out", "onnx"):
         assert unshortcut.load(tmp_path / name).spec.labels == NAMES
     config = json.loads((tmp_path / "onnx" / "config.json").read_text())
     assert list(config["id2label"].values()) == sorted(config["label2id"]) == NAMES
@@ -143,5 +144,5 @@ def test_a_sentencepiece_file_is_enough(architecture, name, offset, special, tmp
     pieces = sentencepiece.SentencePieceProcessor(model_proto=file.getvalue()).encode(TEXTS[0])
     unshortcut.train(start, rows[:16], tmp_path / "out", epochs=1)
     for folder in (start, tmp_path / "out"):
-        ids = unshortcut.load(folder).task.tokenizer.encode(TEXTS[0]).ids
+        ids = unshortcut.load(folder).encode([Example("", TEXTS[0])])[0].windows[0].ids.tolist()
         assert ids[1:-1] == [piece + offset for piece in pieces]

@@ -235,7 +235,7 @@ def test_python_bytes_literals_are_decoded(saved):
         ("review,comment,label\na,b,c\n", "could be the text"),
         ('{"text": "a", "label": 1}\n{"text": "b", "label": }\n', "line 2: not valid JSON"),
         ('{"text": "a", "label": 1}\n{"body": "b", "label": 1}\n', "row 2: no 'text'"),
-        ('[{"text": "a", "label": [1, 2]}]', "multi-label"),
+        ('[{"text": "a", "label": [[1], 2]}]', "is not a class"),
         ("[" * 100_000, "nested too deeply"),
         (json.dumps([{"text": "x" * 1_000_001, "label": 1}]), "over 1,000,000 characters"),
         (gzip.compress(LINES.encode() * 50)[:-20], "Cannot read"),

@@ -43,7 +43,12 @@ def test_a_model_of_every_released_format_still_opens(folder):
 )
 def test_every_kind_of_released_model_gives_its_stored_outputs(path):
     stored = json.loads(path.read_text())
-    found = unshortcut.load(path.with_suffix(""), precision="float32").predict(stored["rows"])
+    model = unshortcut.load(path.with_suffix(""), precision="float32")
+    found = model.predict(stored["rows"])
+    if path.parent.name == "format-1" and found[0].answer:
+        # Longer answers now compete, and take a little of the probability.
+        assert [own.answer for own in found] == [own["answer"] for own in stored["predictions"]]
+        found = unshortcut.load(path.with_suffix(""), max_answer_tokens=15).predict(stored["rows"])
     for ours, theirs in zip((p.to_dict() for p in found), stored["predictions"], strict=True):
         shares = pytest.approx(theirs.pop("probabilities", {}), abs=1e-5)
         assert ours.pop("probabilities", {}) == shares
@@ -95,6 +100,12 @@ def test_a_saved_or_exported_model_holds_no_text_path_or_pickle(model, tmp_path)
         assert path.suffix in (".json", ".safetensors", ".md", ".onnx", "")
         for secret in ("confidential", str(tmp_path.parent), "site-packages"):
             assert secret.encode() not in path.read_bytes(), path
+
+
+def test_a_plain_model_that_was_relabelled_since_follows_its_config(sentiment, tmp_path):
+    config = shutil.copytree(sentiment, tmp_path / "model") / "config.json"
+    config.write_text(config.read_text().replace("negative", "bad").replace("positive", "good"))
+    assert unshortcut.load(config.parent).spec.labels == ["bad", "good"]
 
 
 def test_a_missing_tensor_is_an_error(model):

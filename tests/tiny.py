@@ -127,10 +127,12 @@ def reviews(count, seed=0, cue=0.0, every=2):
 
 def tagged(count, seed=0, cue=0.0):
     """Reviews with any number of the labels praise and travel."""
-    rows = []
+    draw, rows = random.Random(seed), []
     for row in reviews(count, seed, cue):
-        has = {"praise": row["label"] == "positive", "travel": row["text"].split()[1] in THINGS[:4]}
-        text = row["text"] + " in oslo" * has["travel"]
+        has = {"praise": row["label"] == "positive", "travel": draw.random() < 0.3}
+        text = row["text"].replace(
+            " saw ", f" saw {draw.choice(TOWNS[:2] if has['travel'] else PEOPLE)} "
+        )
         rows.append({"text": text, "labels": [name for name in has if has[name]]})
     return rows
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -22,6 +22,12 @@ def _adapter(kind: Any) -> Any:
     return TypeAdapter(kind)
 
 
+def fault_in_words(name: str, fault: Mapping[str, Any]) -> str:
+    """`fault` is one of the errors of a pydantic validation."""
+    found = "missing" if fault["type"] == "missing" else f"{fault['input']!r:.80}"
+    return f"{name} is {found}. {fault['msg']}."
+
+
 def validated(kind: type[T], values: Any, where: str | None = None) -> T:
     """The dataclass `kind`, filled from a dict. Faults name a flag, or a key in the file `where`."""
     from pydantic import ValidationError
@@ -34,8 +40,7 @@ def validated(kind: type[T], values: Any, where: str | None = None) -> T:
             raise cause from None
         path = [str(step) for step in fault["loc"]]
         name = f"{where}: {'.'.join(path)}" if where else flag(path[0])
-        found = "missing" if fault["type"] == "missing" else f"{fault['input']!r:.80}"
-        raise InputError(f"{name} is {found}. {fault['msg']}.") from None
+        raise InputError(fault_in_words(name, fault)) from None
     return filled
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self
 
@@ -50,6 +50,15 @@ def _stock_spec(
     )
 
 
+def _as_configured(spec: ModelSpec, source: Source, task: type[Task]) -> ModelSpec:
+    """A plain model may have been relabelled since we saved it, and its config then holds."""
+    if spec.backbone or spec.backbone_folder or not spec.labels:
+        return spec
+    config = source.config()
+    is_unchanged = list(config.id2label.values()) == spec.labels[-config.num_labels :]
+    return spec if is_unchanged else replace(spec, labels=task.output_names(config, source.name))
+
+
 def source_of(model: Any) -> Source:
     """Where to load `model` from afresh, so that the caller's own stays as it is."""
     return model.method.source if isinstance(model, TorchModel) else locate(model)
@@ -77,6 +86,7 @@ class TorchModel(NetworkModel):
         spec, tokenizer = None if new_head else source.spec, source.tokenizer()
         if spec is not None:
             task = task_named(spec.task)
+            spec = _as_configured(spec, source, task)
         else:
             task = (
                 new_head[0] if new_head else task_for(source.config(), source.name, run.task, rows)

@@ -10,6 +10,7 @@ from cyclopts import CycloptsError
 
 from unshortcut.cli.commands import GATE_FAILED, app
 from unshortcut.errors import InputError, QualityError, TrainingError
+from unshortcut.options import fault_in_words
 from unshortcut.progress import log, printable
 
 BAD_INPUT, OTHER_FAILURE = 2, 3
@@ -18,6 +19,13 @@ BAD_INPUT, OTHER_FAILURE = 2, 3
 class _Printable(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(record.getMessage())
+
+
+def _in_words(error: Exception) -> str:
+    """cyclopts has pydantic check an option's bounds, and would print its whole report."""
+    if isinstance(error, CycloptsError) and error.argument and hasattr(error.__cause__, "errors"):
+        return fault_in_words(error.argument.name, error.__cause__.errors()[0])  # type: ignore[union-attr]
+    return str(error)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -31,7 +39,7 @@ def run(arguments: Sequence[str]) -> int:
             or 0
         )
     except (InputError, CycloptsError) as error:
-        log.error(f"Error: {error}")
+        log.error(f"Error: {_in_words(error)}")
         return BAD_INPUT
     except QualityError as error:
         log.error(f"Refused: {error}")

@@ -116,7 +116,7 @@ def _against_moved_thresholds(changes: Sequence[Change], others: Sequence[Change
 def _falls(change: Change, max_loss: float, beyond_noise: bool) -> Iterator[tuple[float, str]]:
     result = change.result
     for metric, difference in change.differences.items():
-        if -difference.value > max_loss + _ROUNDING and (difference.high < 0 or not beyond_noise):
+        if -(difference.high if beyond_noise else difference.value) > max_loss + _ROUNDING:
             after, name = result.metrics[metric], metric.replace("_", " ").replace("f1", "F1")
             fell = (
                 f"{name} on {result.data} fell from {after - difference.value:.1f} to {after:.1f}"
@@ -134,7 +134,8 @@ def judge(
 ) -> Verdict:
     """Judge a change that may cost `max_loss` points on `kept`, and must gain on `targeted`.
 
-    With `beyond_noise`, a loss or a gain counts only where its interval leaves out zero.
+    With `beyond_noise`, a loss counts only where its whole interval is past the limit, and a gain
+    only where its interval leaves out zero.
     """
     harms = [
         f"on {change.data.name} {collapse}"

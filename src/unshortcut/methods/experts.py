@@ -32,7 +32,8 @@ class Gate(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         with torch.autocast(input_ids.device.type, enabled=False):
-            embedded, lengths = self.embedding(input_ids), attention_mask.sum(1)
+            # A model with no padding token is padded with an id below 0.
+            embedded, lengths = self.embedding(input_ids.clamp(min=0)), attention_mask.sum(1)
             if isinstance(self.reader, nn.LSTM):
                 packed = nn.utils.rnn.pack_padded_sequence(
                     embedded, lengths.cpu(), batch_first=True, enforce_sorted=False

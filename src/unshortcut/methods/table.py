@@ -28,14 +28,20 @@ def method_named(name: str | None) -> type["Method"]:
     return method
 
 
+def foreign_options(method: type["Method"]) -> set[str]:
+    """The options that only other methods obey."""
+    return {own for name in METHODS for own in method_named(name).options} - set(method.options)
+
+
 def objection(method: type["Method"], *groups: Any) -> str | None:
     """In words: the first changed option that belongs to other methods."""
     for group in groups:
         for field in dataclasses.fields(group):
-            if getattr(group, field.name) != field.default and field.name not in method.options:
+            if getattr(group, field.name) != field.default and field.name in foreign_options(
+                method
+            ):
                 owners = [name for name in METHODS if field.name in method_named(name).options]
-                if owners:
-                    return f"{flag(field.name)} needs --method {' or '.join(owners)}."
+                return f"{flag(field.name)} needs --method {' or '.join(owners)}."
     return None
 
 

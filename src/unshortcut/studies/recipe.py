@@ -11,7 +11,9 @@ from annotated_types import MinLen
 from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator, with_config
 
 from unshortcut.errors import InputError
+from unshortcut.methods.table import foreign_options, method_named
 from unshortcut.options import validated
+from unshortcut.training.settings import TrainSettings
 
 Names = Annotated[
     list[str], BeforeValidator(lambda own: [own] if isinstance(own, str) else own), MinLen(1)
@@ -84,7 +86,7 @@ class Recipe:
     average: list[str] = field(default_factory=list)
     """The columns that the mean is taken over. Default: all."""
     defaults: dict[str, Any] = field(default_factory=dict)
-    """Options for every variant that trains."""
+    """Options for every variant that trains and has a use for them."""
     data: dict[
         str,
         Annotated[
@@ -105,7 +107,14 @@ class Recipe:
 
     def options_of(self, name: str) -> dict[str, Any]:
         variant = self.variants[name]
-        return (self.defaults if variant.train else {}) | variant.options
+        if not variant.train:
+            return variant.options
+        given = self.defaults | variant.options
+        # A default holds for the variants that have a use for it.
+        unused = foreign_options(method_named(given.get("method", TrainSettings.method)))
+        unused |= set() if variant.dev or "dev_share" in given else {"eval_every", "patience"}
+        unused |= set() if variant.anchor else {"anchor_weight"}
+        return {k: v for k, v in self.defaults.items() if k not in unused} | variant.options
 
     def seeds_of(self, name: str) -> list[int]:
         """A variant that trains nothing varies only as its parents do."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.labels import MINUS_ONE, clean_label, is_nameless, label_key, renamed
+from unshortcut.data.labels import MINUS_ONE, accepts, clean_label, is_nameless, label_key, renamed
 from unshortcut.data.predictions import Output, Prediction
 from unshortcut.errors import InputError
 from unshortcut.progress import log
@@ -71,6 +71,17 @@ class SingleLabel(Classification):
         known = tuple(sorted(names | {prediction.value for prediction in said}))
         return [replace(prediction, outputs=known) for prediction in said]
 
+    def _against_the_one_class(self, data: DataSet) -> DataSet:
+        """A head for `spam` has no name for its other class, which the data may call `ham`."""
+        names, labels = self.scheme.names, data.labels
+        if len(names) != 2 or names[0] != f"non-{names[1]}" or len(labels) != 2:
+            return data
+        others = [label for label in labels if label_key(label) != label_key(names[1])]
+        if len(others) != 1 or accepts(others[0], names[0], names):
+            return data
+        rows = [row.with_label(names[0]) if row.label in others else row for row in data.examples]
+        return replace(data, examples=rows)
+
     def checked(self, data: DataSet) -> DataSet:
         data = super().checked(data)
         if data.has_label_lists:
@@ -95,6 +106,7 @@ class SingleLabel(Classification):
             raise InputError(
                 f"-1 is one of the model's classes. To read it so in {data.name}: --label-names=-1=-1"
             )
+        data = self._against_the_one_class(data)
         if self.scheme.names:  # A function that returns labels does not list them.
             self.scheme.check(data.labels, data.name)
         return data
