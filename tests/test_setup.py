@@ -20,7 +20,7 @@ echo '#!/bin/sh' >"$3/bin/pip" && chmod +x "$3/bin/pip"
 def setup(tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    for name, version in {"old": (3, 9, 2), "new": (3, 11, 0)}.items():
+    for name, version in {"old": (3, 13, 2), "new": (3, 14, 0)}.items():
         (tmp_path / name).write_text(PYTHON.format(real=sys.executable, version=version))
         (tmp_path / name).chmod(0o755)
     return lambda name: subprocess.run(
@@ -33,7 +33,7 @@ def setup(tmp_path):
 
 def test_an_old_python_is_refused_before_anything_is_made(setup, tmp_path):
     done = setup("old")
-    assert done.returncode == 2 and "needs Python 3.11" in done.stderr
+    assert done.returncode == 2 and "needs Python 3.14" in done.stderr
     assert not (tmp_path / ".venv").exists()
 
 
