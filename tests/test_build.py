@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -22,7 +23,7 @@ from unshortcut.generators.synonyms import synonyms
 from unshortcut.generators.table import GENERATORS, generated
 from unshortcut.generators.words import plain_words
 
-QA_EDITS = [name for name, generator in GENERATORS.items() if "qa" in generator.relations]
+QA_EDITS = ["synonym", "insert", "word-swap", "delete", "sentence", "later-answer", "distractor"]
 PIECES = ["the", "film", "Anna", "U.S.", "3.14", "Oslo.", "中文", "!", "fine,"]
 SPACES = [" ", " ", "\n", "\u00a0", "  ", ""]
 
@@ -65,7 +66,10 @@ def test_no_edit_breaks_a_span(name, row, rate, seed):
     context = Context(read(tiny.questions(8)), [], seed=seed, rate=rate)
     plain = read(tiny.questions(1, seed=5)).examples[0]
     plain = replace(plain, text="Which film did Anna see in 1990?")
-    make = GENERATORS[name].make
+
+    def make(source, context):
+        return GENERATORS[name].make([source], context)[0]
+
     sure = [(plain, made) for _ in range(5) for made in make(plain, context)]
     assert sure  # An odd row may allow no edit, but a plain one does.
     for source, made in [*sure, *((row, made) for made in make(row, context))]:
@@ -177,6 +181,48 @@ def test_the_grammar_is_balanced_and_overlap_tells_nothing():
         row.label for row in rows if set(plain_words(row.pair)) <= set(plain_words(row.text))
     ]
     assert len(contained) > 1400 and 0.4 < contained.count("entailment") / len(contained) < 0.6
+
+
+NAME = r"(?:the \w+|[A-Z]\w+)"
+CLAUSE = rf"{NAME} \w+(?: {NAME})?"
+
+
+@pytest.mark.parametrize(
+    ("premise", "hypothesis", "entailed"),
+    [
+        (rf"({NAME}) (\w+ed) ({NAME})", r"\3 \2 \1", False),
+        (rf"({NAME}) (?:was|were) (\w+ed) by ({NAME})", r"\3 \2 \1", True),
+        (rf"({NAME}) (?:was|were) (\w+ed) by ({NAME})", r"\1 \2 \3", False),
+        (rf"({NAME}) (?:who|that) ({NAME}) (\w+ed) \w+", r"\2 \3 \1", True),
+        (rf"{NAME} (?:who|that) \w+ed ({NAME}) (\w+ed)", r"\1 \2", False),
+        (rf"(?:if|unless|supposing) ({CLAUSE}), {CLAUSE}", r"\1", False),
+        (rf"(?:if|unless|supposing) {CLAUSE}, ({CLAUSE})", r"\1", False),
+        (rf"(?:because|although|since) ({CLAUSE}), {CLAUSE}", r"\1", True),
+        (rf"{NAME} (?:knew|realized|noticed|regretted) that ({CLAUSE})", r"\1", True),
+        (rf"{NAME} (?:thought|claimed|hoped|doubted) that ({CLAUSE})", r"\1", False),
+        (rf"(?:perhaps|maybe|allegedly),? ({CLAUSE})", r"\1", False),
+        (rf"({CLAUSE}), or {CLAUSE}", r"\1", False),
+        (rf"({CLAUSE}), but {CLAUSE}", r"\1", True),
+    ],
+)
+def test_the_grammars_labels_follow_from_the_sentences_alone(
+    premise, hypothesis, entailed, grammar
+):
+    def sentence(text):
+        return text[0].upper() + text[1:] + "."
+
+    labels = [
+        row.label
+        for row in grammar
+        for text in {row.text[:-1], row.text[0].lower() + row.text[1:-1]}
+        if (match := re.fullmatch(premise, text)) and row.pair == sentence(match.expand(hypothesis))
+    ]
+    assert set(labels) == {"entailment" if entailed else "non-entailment"}
+
+
+@pytest.fixture(scope="module")
+def grammar():
+    return unshortcut.build("grammar", tiny.pairs(9), rows=8000).data.examples
 
 
 def test_probes_and_training_rows_share_no_material():

@@ -55,7 +55,7 @@ def load_errors(name: object) -> Iterator[None]:
     """Turn the many ways in which loading a model fails into one clear error."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"Cannot load the model {name}: {_explained(error)}") from error

@@ -28,7 +28,7 @@ def fault_in_words(name: str, fault: Mapping[str, Any]) -> str:
     return f"{name} is {found}. {fault['msg']}."
 
 
-def validated(kind: type[T], values: Any, where: str | None = None) -> T:
+def validated[T](kind: type[T], values: Any, where: str | None = None) -> T:
     """The dataclass `kind`, filled from a dict. Faults name a flag, or a key in the file `where`."""
     from pydantic import ValidationError
 

@@ -116,4 +116,11 @@ class NetworkModel(Predictor):
         self, examples: Sequence[Example], name: str = "", title: str = ""
     ) -> list[Prediction]:
         items = self.encode(examples, name)
-        return list(map(self.task.decode, items, self.scores(items, title or f"Predicting {name}")))
+        return list(
+            map(
+                self.task.decode,
+                items,
+                self.scores(items, title or f"Predicting {name}"),
+                strict=False,
+            )
+        )

@@ -54,7 +54,7 @@ def sample_rows() -> list[dict[str, str]]:
 def _is_earlier_demo(folder: Path) -> bool:
     try:
         return list(json.loads((folder / RECORD_FILE).read_bytes())["data"]) == [_DATA_NAME]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return False
 
 

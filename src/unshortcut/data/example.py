@@ -46,7 +46,7 @@ class Example:
     """Where `labels` came from 0/1 columns: those that were filled in. Of others nothing is known."""
     weight: float = 1.0
     """In the training loss."""
-    target: "Example | None" = None
+    target: Example | None = None
     """If set, the row is trained towards the starting model's prediction on this example."""
     origin: str = ""
     """The data set that it came from, once several are pooled."""
@@ -81,14 +81,14 @@ class Example:
         """The generator that made the row. A user's own column of that name does not count."""
         return str(self.meta.get("generator")) if "source_id" in self.meta else None
 
-    def with_labels(self, labels: Iterable[str], columns: tuple[str, ...] = ()) -> "Example":
+    def with_labels(self, labels: Iterable[str], columns: tuple[str, ...] = ()) -> Example:
         distinct = tuple(dict.fromkeys(labels))
         return replace(self, label=joined(distinct), labels=distinct, label_columns=columns)
 
-    def with_label(self, label: str | None) -> "Example":
+    def with_label(self, label: str | None) -> Example:
         return replace(self, label=label, labels=None, label_columns=())
 
-    def derive(self, generator: str, **changes: Any) -> "Example":
+    def derive(self, generator: str, **changes: Any) -> Example:
         """A generated row that records its source row and its generator."""
         meta = {
             **self.meta,
@@ -115,12 +115,12 @@ class DataSet:
     def __len__(self) -> int:
         return len(self.examples)
 
-    def having(self, examples: Iterable[Example], name: str | None = None) -> "DataSet":
+    def having(self, examples: Iterable[Example], name: str | None = None) -> DataSet:
         return DataSet(
             name or self.name, list(examples), self.fields, label_column=self.label_column
         )
 
-    def numbered(self) -> "DataSet":
+    def numbered(self) -> DataSet:
         """With row numbers for ids, so that a generated row leads back to one source."""
         return self.having(replace(row, id=str(n)) for n, row in enumerate(self.examples))
 
@@ -128,7 +128,7 @@ class DataSet:
     def source_keys(self) -> list[str]:
         return [example.source_key for example in self.examples]
 
-    def distinct(self) -> "DataSet":
+    def distinct(self) -> DataSet:
         """Without the rows that repeat an earlier one, or come from its source, and have its
         label. An oversampled file then holds only the evidence that it had before."""
         first: dict[Hashable, Example] = {}
@@ -148,7 +148,7 @@ class DataSet:
     def has_label_lists(self) -> bool:
         return any(row.labels is not None for row in self.examples[:1])
 
-    def against_rest(self, label: str) -> "DataSet":
+    def against_rest(self, label: str) -> DataSet:
         """Rows with lists of labels as two classes, `x` and `non-x`. `label` is either."""
         if not self.has_label_lists:
             return self

@@ -52,7 +52,7 @@ def split(data: DataSet, sizes: Sequence[int], seed: int) -> list[DataSet]:
     ]
 
 
-def sample(items: Sequence[T], count: int | None, seed: int | str) -> list[T]:
+def sample[T](items: Sequence[T], count: int | None, seed: int | str) -> list[T]:
     """Up to `count` items, in their first order."""
     if count is None or count >= len(items):
         return list(items)

@@ -19,7 +19,7 @@ _ROWS, _CANDIDATE_ROWS = 200, 5000
 _LEAST_GAIN, _ALPHA = 0.2, 0.01
 
 
-def _check_set(model: "Predictor", data: DataSet) -> None:
+def _check_set(model: Predictor, data: DataSet) -> None:
     """Numbers match outputs by position, and nothing but the score shows when that is wrong."""
     outputs = [label_key(name).removeprefix("label_") for name in model.spec.labels]
     names = data.labels
@@ -62,7 +62,7 @@ def _check_set(model: "Predictor", data: DataSet) -> None:
 
 
 def check_label_order(
-    model: "Predictor", sets: Sequence[DataSet], reading: ReadOptions, run: RunOptions
+    model: Predictor, sets: Sequence[DataSet], reading: ReadOptions, run: RunOptions
 ) -> None:
     """Where the user has named the labels on either side, their word holds."""
     if not (reading.label_names or run.model_labels or model.spec.new_head):

@@ -31,8 +31,8 @@ class Result:
     intervals: dict[str, tuple[float, float]]
     per_class: dict[str, dict[str, float]] = field(default_factory=dict)
     answers: dict[str, dict[str, float]] = field(default_factory=dict)
-    slices: dict[str, list["Result"]] = field(default_factory=dict)
-    baseline: "Result | None" = None
+    slices: dict[str, list[Result]] = field(default_factory=dict)
+    baseline: Result | None = None
     differences: dict[str, Estimate] = field(default_factory=dict)
     worst_group: str | None = None
     """The slice and label that the metric of this name belongs to."""
@@ -57,7 +57,7 @@ def row_scores(data: DataSet, predictions: Sequence[Prediction]) -> np.ndarray:
 
 def differs(data: DataSet, ours: Sequence[Prediction], theirs: Sequence[Prediction]) -> np.ndarray:
     """For each row, whether the two systems give different answers."""
-    return np.array(list(map(task_of(data).scorer().differs, ours, theirs)))
+    return np.array(list(map(task_of(data).scorer().differs, ours, theirs, strict=False)))
 
 
 def resampled(systems: Sequence[Scores], repeatable: bool = False) -> list[dict[str, np.ndarray]]:

@@ -34,7 +34,7 @@ class Routes:
     sites: list[SiteRoutes]
 
 
-def _row_usage(model: "TorchModel", data: DataSet) -> dict[str, np.ndarray]:
+def _row_usage(model: TorchModel, data: DataSet) -> dict[str, np.ndarray]:
     """For each site, each window's share of choices on each expert: [windows, experts]."""
     import torch
 
@@ -59,7 +59,7 @@ def _spread(parts: Sequence[np.ndarray]) -> float:
     return 50 * float(np.abs(means - means.mean(0)).sum(1).mean())
 
 
-def measure_routes(model: "TorchModel", sets: Sequence[DataSet]) -> Routes:
+def measure_routes(model: TorchModel, sets: Sequence[DataSet]) -> Routes:
     by_set = [_row_usage(model, data) for data in sets]
     random = np.random.default_rng(0)
     sites = []

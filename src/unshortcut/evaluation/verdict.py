@@ -54,7 +54,7 @@ class Change:
     def tests_a_cue(self) -> bool:
         return DIRECTION in self.data.examples[0].meta
 
-    def where_cue(self, direction: str) -> "Change":
+    def where_cue(self, direction: str) -> Change:
         rows = [n for n, row in enumerate(self.data.examples) if row.meta[DIRECTION] == direction]
         data = self.data.having(self.data.examples[n] for n in rows)
         return Change(data, [self.before[n] for n in rows], [self.after[n] for n in rows])

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _LETTERS = re.compile(r"[^\w\s]*([A-Za-z]+)[^\w\s]*")
 
 
-def some(options: list[T], example: Example, context: Context, times: int = 1) -> list[T]:
+def some[T](options: list[T], example: Example, context: Context, times: int = 1) -> list[T]:
     """As many options as the rate asks of this text: at least one, unless the rate is 0."""
     wanted = max(1, round(context.rate * len(example.texts[-1].split()))) if context.rate else 0
     return context.random.sample(options, min(wanted * times, len(options)))

@@ -41,7 +41,7 @@ def _add_balance(
         output["loss"] = output.loss + balance_loss(network, mask)
 
 
-def add_mixture(model: Network, config: MixtureConfig | None = None) -> Network:
+def add_mixture[Network: nn.Module](model: Network, config: MixtureConfig | None = None) -> Network:
     """Freeze a transformers model and add a mixture after attention and after feed-forward.
 
     The model is changed in place and returned. Its outputs stay the same until it is trained.

@@ -20,7 +20,7 @@ METHODS = {
 }
 
 
-def method_named(name: str | None) -> type["Method"]:
+def method_named(name: str | None) -> type[Method]:
     """A stock checkpoint, which has no name for its method, is a fully trained one."""
     if name not in (*METHODS, None):
         raise InputError(f"--method is {name!r}; use one of {', '.join(METHODS)}.")
@@ -28,12 +28,12 @@ def method_named(name: str | None) -> type["Method"]:
     return method
 
 
-def foreign_options(method: type["Method"]) -> set[str]:
+def foreign_options(method: type[Method]) -> set[str]:
     """The options that only other methods obey."""
     return {own for name in METHODS for own in method_named(name).options} - set(method.options)
 
 
-def objection(method: type["Method"], *groups: Any) -> str | None:
+def objection(method: type[Method], *groups: Any) -> str | None:
     """In words: the first changed option that belongs to other methods."""
     for group in groups:
         for field in dataclasses.fields(group):
@@ -45,6 +45,6 @@ def objection(method: type["Method"], *groups: Any) -> str | None:
     return None
 
 
-def check_obeyed(method: type["Method"], *groups: Any) -> None:
+def check_obeyed(method: type[Method], *groups: Any) -> None:
     if reason := objection(method, *groups):
         raise InputError(reason)

@@ -65,7 +65,7 @@ def length_limit(config: Any) -> int:
     return int(positions - ARCHITECTURES.get(config.model_type, _BERT).reserved_positions)
 
 
-def layers_of(network: Any) -> "nn.ModuleList":
+def layers_of(network: Any) -> nn.ModuleList:
     """Of an unknown architecture, the list of modules that holds most weights."""
     from torch import nn
 

@@ -54,7 +54,7 @@ class ModelSpec:
     no_answer: bool | None = None
     """Whether a QA model may say that there is no answer. None: find out by asking it."""
 
-    def plain(self) -> "ModelSpec":
+    def plain(self) -> ModelSpec:
         """Of the same model as one whole network."""
         kept = ("task", "labels", "max_length", "texts", "padding", "no_answer")
         return ModelSpec(**{name: getattr(self, name) for name in kept})

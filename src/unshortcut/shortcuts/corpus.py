@@ -80,7 +80,7 @@ class Corpus:
             )
         return labels
 
-    def views(self) -> list["Corpus"]:
+    def views(self) -> list[Corpus]:
         """Itself; or for lists of labels, each label against the rest, on the same word matrices."""
         if not self.data.has_label_lists:
             _ = self.labels  # Too many are refused before the long work.

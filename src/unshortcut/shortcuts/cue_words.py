@@ -107,7 +107,7 @@ def _placement(cue: Cue, having: Sequence[Example], context: Context) -> Placeme
     for placement in get_args(Placement):
         placed = replace(cue, placement=placement)
         pasted = _neighbours(cue, [placed.inserted(row, context) for row in others])
-        distance[placement] = np.mean(list(map(_divergence, real, pasted)))
+        distance[placement] = np.mean(list(map(_divergence, real, pasted, strict=False)))
     nearest: Placement = min(distance, key=distance.__getitem__)
     return nearest if distance[nearest] < _MOST_DIVERGENCE else None
 

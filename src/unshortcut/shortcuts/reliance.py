@@ -32,7 +32,7 @@ class ProbeResult:
     examples: list[Excerpt]
 
 
-def remembering(model: "Predictor", strength: float | None = None) -> Predict:
+def remembering(model: Predictor, strength: float | None = None) -> Predict:
     """Runs each distinct row once, so it serves only while the model stays as it is."""
     known: dict[tuple[str, ...], Prediction] = {}
 

@@ -118,7 +118,7 @@ class Task(ABC):
 
     @staticmethod
     @abstractmethod
-    def scorer() -> type["Scores"]: ...
+    def scorer() -> type[Scores]: ...
 
     @classmethod
     @abstractmethod
@@ -163,7 +163,7 @@ class Task(ABC):
         return [item]
 
     @abstractmethod
-    def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
+    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
         """One loss for each item, from the `alternatives` of all their windows in order."""
 
     @abstractmethod

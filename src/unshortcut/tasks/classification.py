@@ -104,7 +104,7 @@ class Classification(Task):
         """In an array like one row's `alternatives`, set those that the gold labels accept."""
         raise NotImplementedError
 
-    def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
+    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
         from unshortcut.tasks.class_loss import class_losses
 
         return class_losses(scores, items, self.mark_gold)

@@ -50,7 +50,7 @@ class MultiLabel(Classification):
         )
 
     @staticmethod
-    def scorer() -> type["Scores"]:
+    def scorer() -> type[Scores]:
         from unshortcut.tasks.label_scores import LabelScores
 
         return LabelScores

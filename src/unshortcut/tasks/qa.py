@@ -69,7 +69,7 @@ class QuestionAnswering(Task):
         return data.has_answers
 
     @staticmethod
-    def scorer() -> type["Scores"]:
+    def scorer() -> type[Scores]:
         from unshortcut.tasks.answer_scores import AnswerScores
 
         return AnswerScores
@@ -153,7 +153,7 @@ class QuestionAnswering(Task):
         windows = [item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])]
         return [replace(item, example=_at_every_mention(item.example), windows=windows)]
 
-    def losses(self, scores: "Tensor", items: Sequence[Item]) -> "Tensor":
+    def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
         from unshortcut.tasks.span_loss import span_losses
 
         return span_losses(scores, items)

@@ -36,7 +36,7 @@ class SingleLabel(Classification):
         return ["LABEL_0", "LABEL_1"] if is_nameless(names[0]) else [f"non-{names[0]}", *names]
 
     @staticmethod
-    def scorer() -> type["Scores"]:
+    def scorer() -> type[Scores]:
         from unshortcut.tasks.class_scores import ClassScores
 
         return ClassScores

@@ -20,14 +20,14 @@ TASKS = {
 }
 
 
-def task_named(name: str) -> type["Task"]:
+def task_named(name: str) -> type[Task]:
     if name not in TASKS:
         raise InputError(f"--task is {name!r}; use one of {', '.join(TASKS)}.")
     task: type[Task] = resolve_name(TASKS[name])
     return task
 
 
-def task_of(data: DataSet) -> type["Task"]:
+def task_of(data: DataSet) -> type[Task]:
     """The task whose gold answers the rows hold. The first in the table takes all other rows."""
     default, *others = map(task_named, TASKS)
     return next((task for task in others if task.holds(data)), default)
@@ -37,7 +37,7 @@ def has_head(config: Any) -> bool:
     return any(task_named(name).has_head(config) for name in TASKS)
 
 
-def task_for(config: Any, where: str, named: str | None, rows: Sequence[Example]) -> type["Task"]:
+def task_for(config: Any, where: str, named: str | None, rows: Sequence[Example]) -> type[Task]:
     """The task of a checkpoint. Where its config fits several, `rows` may tell which."""
     tasks = [task for task in map(task_named, [named] if named else TASKS) if task.has_head(config)]
     if not tasks:
@@ -53,7 +53,7 @@ def task_for(config: Any, where: str, named: str | None, rows: Sequence[Example]
 
 def task_without_model(
     named: str | None, rows: Sequence[Example], labels: list[str], answers: AnswerOptions
-) -> "Task":
+) -> Task:
     """For a system whose network we do not hold: it checks data and reads outputs, and no more."""
     task = task_named(named) if named else task_of(DataSet("", list(rows[:1])))
     return task(ModelSpec(task=task.name, labels=labels, max_length=0), None, answers)

@@ -20,12 +20,12 @@ def is_main() -> bool:
     return group is None or bool(group.is_main_process)
 
 
-def own_share(rows: Sequence[T]) -> Sequence[T]:
+def own_share[T](rows: Sequence[T]) -> Sequence[T]:
     group = processes()
     return rows if group is None else rows[group.process_index :: group.num_processes]
 
 
-def from_main(value: T) -> T:
+def from_main[T](value: T) -> T:
     return value if processes() is None else broadcast_object_list([value])[0]
 
 

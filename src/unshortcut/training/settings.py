@@ -55,7 +55,7 @@ class TrainSettings:
     gradient_checkpointing: bool = False
     """Recompute activations to save memory."""
 
-    def for_growing(self) -> "TrainSettings":
+    def for_growing(self) -> TrainSettings:
         """One set gives new experts few steps, and the gate shares its tokens with the old ones."""
         return replace(
             self, batch_size=self.batch_size or 16, learning_rate=self.learning_rate or 2e-3

@@ -143,7 +143,9 @@ def prune(model: TorchModel, data: DataSet, drift: float) -> float:
         )
     data = data.having(sample(data.examples, _MOST_ROWS, 0))
     parts = split(data, [len(data) // 5], 0)
-    held_out, fitting = map(partial(_some_windows, model), parts, (_HELD_TOKENS, _FITTING_TOKENS))
+    held_out, fitting = map(
+        partial(_some_windows, model), parts, (_HELD_TOKENS, _FITTING_TOKENS), strict=False
+    )
     if not held_out:
         raise InputError("--prune needs rows of several texts, so that some can be held out.")
     names = architecture_of(model.network.config)

@@ -1,0 +1,1 @@
+"""`build`: one counter-set, augmented set or probe set."""
