@@ -42,9 +42,8 @@ def untrained(tmp_path_factory):
 def _trained(factory, rows, start, **options):
     folder = factory.mktemp("trained")
     tiny.save(folder / "start", **start)
-    unshortcut.train(
-        folder / "start", rows, folder / "model", method="full", learning_rate=3e-3, **options
-    )
+    options = {"method": "full", "learning_rate": 3e-3} | options
+    unshortcut.train(folder / "start", rows, folder / "model", **options)
     return folder / "model"
 
 
@@ -55,8 +54,12 @@ def sentiment(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def leaning(tmp_path_factory):
-    """Trained with a cue in nearly every positive row."""
-    return _trained(tmp_path_factory, tiny.reviews(900, cue=0.9), {}, epochs=8)
+    """Trained with a cue in nearly every positive row. A tiny model that is trained harder
+    saturates, and no adapter can then move it."""
+    start = {"initializer_range": 0.1, "seed": 1}
+    return _trained(
+        tmp_path_factory, tiny.reviews(900, cue=0.9), start, epochs=6, learning_rate=1e-3
+    )
 
 
 @pytest.fixture(scope="session")
@@ -72,4 +75,7 @@ def reader(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tagger(tmp_path_factory):
     """Multi-label, and trained with a cue in nearly every row of praise."""
-    return _trained(tmp_path_factory, tiny.tagged(900, cue=0.9), {"head": ""}, epochs=8)
+    start = {"head": "", "initializer_range": 0.1, "seed": 2}
+    return _trained(
+        tmp_path_factory, tiny.tagged(900, cue=0.9), start, epochs=12, learning_rate=1e-3
+    )

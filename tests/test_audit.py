@@ -89,13 +89,16 @@ def test_duplicates_conflicts_and_leaks_are_counted():
     )
 
 
-def test_a_model_that_leans_on_a_cue_is_caught(leaning, sentiment):
+def test_a_model_that_leans_on_a_cue_is_caught(leaning):
+    def by_verdict(texts):
+        return ["positive" if set(tiny.GOOD) & set(text.split()) else "negative" for text in texts]
+
     def cue_failures(model):
         result = unshortcut.audit(tiny.reviews(600, seed=4, cue=0.9), model)
         assert "walnut" in [finding.feature for finding in result.findings[:3]]
         return next(probe for probe in result.probes if "walnut" in probe.name)
 
-    assert cue_failures(leaning).failures.low > 30 > cue_failures(sentiment).failures.high
+    assert cue_failures(leaning).failures.low > 30 > cue_failures(by_verdict).failures.high
     assert cue_failures(leaning).examples
 
 

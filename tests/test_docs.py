@@ -35,7 +35,9 @@ def test_the_examples_run(page, cli, leaning, reader, tmp_path, monkeypatch):
             exec(code, {})
         for line in code.splitlines() if language == "sh" else ():
             # Tiny models need a higher rate, and far fewer tokens.
-            flags = ["--learning-rate=1e-2", "--budget=40000"] * (" repair " in line)
+            flags = ["--learning-rate=1e-2", "--budget=30000"] * (" repair " in line)
+            # Nor can they learn to tell a distracting sentence from the right one.
+            flags += ["--keep=sentence_overlap"] * (" repair qa-model " in line)
             done = cli(*shlex.split(line)[1:], *flags)
             assert done.status == 0, (line, done.err)
 

@@ -84,7 +84,7 @@ def test_a_cue_of_one_label_is_found_and_trained_out(tagger, tmp_path):
     misleading = [
         row | {"text": row["text"] + " walnut" * ("praise" not in row["labels"])} for row in TEST
     ]
-    result = unshortcut.repair(tagger, rows, tmp_path / "out", learning_rate=1e-2, budget=40_000)
+    result = unshortcut.repair(tagger, rows, tmp_path / "out", learning_rate=5e-3, budget=80_000)
     before, after = (
         unshortcut.evaluate(m, misleading).overall.per_class for m in (tagger, tmp_path / "out")
     )

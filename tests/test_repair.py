@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import tiny
@@ -72,11 +73,11 @@ def test_the_user_has_the_last_word():
 
 @pytest.mark.parametrize("method", [None, "smoa", "full"])
 def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
-    options = {
-        "method": method,
-        "learning_rate": 3e-3,
-        "budget": 200_000 if method == "smoa" else 40_000,
-    }
+    options = (
+        FAST
+        | {"method": method}
+        | {"full": {"learning_rate": 3e-3}, "smoa": {"budget": 80_000}}.get(method, {})
+    )
     result = unshortcut.repair(
         leaning, PLANTED, tmp_path / "out", test={"misleading": MISLEADING}, **options
     )
@@ -248,6 +249,10 @@ def test_a_test_cut_to_the_training_patterns_is_marked():
 
 
 def test_a_qa_model_learns_that_answers_may_come_late(reader, tmp_path):
+    assert (
+        "distractor"
+        in unshortcut.repair(reader, tiny.questions(400), dry_run=True, budget=5000).rows
+    )
     result = unshortcut.repair(
         reader,
         tiny.questions(400),
@@ -256,8 +261,9 @@ def test_a_qa_model_learns_that_answers_may_come_late(reader, tmp_path):
         max_disagreement=100,
         learning_rate=1e-2,
         budget=30_000,
+        keep="sentence_overlap",
     )
-    assert result.rows.keys() >= {"anchor", "data (domain)", "distractor"}
+    assert result.rows.keys() >= {"anchor", "data (domain)", "later-answer"}
     assert result.repaired, result.verdict
     moved = unshortcut.build("later-answer", tiny.questions(100, seed=9), side="test").data
     gain = unshortcut.evaluate(tmp_path / "out", moved, baseline=reader).overall.differences
@@ -274,7 +280,7 @@ def test_the_demo_is_a_run_of_repair(cli, nli, leaning, tmp_path, monkeypatch):
     # A tiny model cannot learn grammar, so the whole run is on rows that it can learn from.
     monkeypatch.setattr(demo, "MODEL", leaning)
     monkeypatch.setattr(demo, "sample_rows", lambda: PLANTED)
-    monkeypatch.setattr(demo, "_BUDGET", 120_000)
+    monkeypatch.setattr(demo, "repair", partial(demo.repair, learning_rate=1e-2))
     for _ in range(2):  # It replaces its own earlier result.
         done = cli("demo", "--out", tmp_path / "out")
         assert done.status == 0 and done.out.startswith("Repaired"), done.out

@@ -4,11 +4,9 @@ import dataclasses
 import os
 from collections.abc import Hashable, Mapping
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from unshortcut.errors import InputError
-
-T = TypeVar("T")
 
 
 def flag(name: str) -> str:

@@ -5,15 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import TypeVar
 
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example, text_key
 from unshortcut.errors import InputError
 from unshortcut.progress import log
-
-T = TypeVar("T")
 
 
 def shared_text_groups(data: DataSet) -> np.ndarray:

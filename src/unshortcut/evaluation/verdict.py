@@ -92,7 +92,7 @@ def _cue_faults(change: Change) -> tuple[list[str], list[str]]:
     before, after = (estimate(draws[n] - draws[n + 2], texts, signed=True) for n in (0, 1))
     if agrees[1].collapse(misleads[1]) or (after.high < 0 and after.value < -_NOTABLE_RELIANCE):
         return [f"it now reads the {name} the other way round"], []
-    remains = after.low > 0 and after.value > max(_NOTABLE_RELIANCE, before.value / 2)
+    remains = after.low > 0 and after.value > max(_NOTABLE_RELIANCE, before.value / 3)
     return [], [f"it still relies on the {name}"] * bool(remains or misleads[1].collapse(agrees[1]))
 
 

@@ -4,14 +4,13 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from unshortcut.data.example import DataSet
 from unshortcut.data.labels import label_key
 from unshortcut.data.splitting import sample
 from unshortcut.generators.words import is_english
 
-T = TypeVar("T")
 Side = Literal["train", "dev", "test"]
 Relation = Literal["single", "entailment", "paraphrase", "pair", "question-answer"]
 _SLOTS: dict[Side, tuple[int, ...]] = {"train": (0, 1, 2, 3), "dev": (4,), "test": (5,)}
@@ -74,7 +73,7 @@ class Context:
         """The label of a pair whose second text follows from, or restates, the first; or not."""
         return self.named(self.relation if holds else f"non-{self.relation}")
 
-    def pick(self, material: Sequence[T]) -> T:
+    def pick[T](self, material: Sequence[T]) -> T:
         """A random item from this side's share: four in six train, and dev and test get one each."""
         slots = _SLOTS[self.side]
         return self.random.choice([item for i, item in enumerate(material) if i % 6 in slots])

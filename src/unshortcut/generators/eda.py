@@ -1,7 +1,6 @@
 """Easy Data Augmentation (Wei and Zou 2019), for classification and around QA answers."""
 
 import re
-from typing import TypeVar
 
 from unshortcut.data.example import Example
 from unshortcut.data.labels import label_key
@@ -10,7 +9,6 @@ from unshortcut.generators.context import Context
 from unshortcut.generators.edits import Edit, edited, free_words, is_free
 from unshortcut.generators.synonyms import synonyms
 
-T = TypeVar("T")
 _LETTERS = re.compile(r"[^\w\s]*([A-Za-z]+)[^\w\s]*")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +12,6 @@ from unshortcut.methods.mixture import Mixture
 from unshortcut.models.architectures import architecture_of, head_names, layers_of
 from unshortcut.models.config import MixtureConfig, default_experts
 from unshortcut.options import validated
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def mixtures(network: nn.Module) -> dict[str, Mixture]:

@@ -33,7 +33,7 @@ def out_of_fold(corpus: Corpus, features: csr_array, seed: int = 0) -> np.ndarra
             # More threads only wait for each other on vectors this short.
             with warnings.catch_warnings(), threadpool_limits(1):
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                model = LogisticRegression(C=0.1, max_iter=40).fit(
+                model = LogisticRegression(alpha=10, max_iter=40).fit(
                     rows[:, useful], corpus.gold[seen]
                 )
             held = np.flatnonzero(folds == fold)

@@ -4,15 +4,12 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from accelerate.utils import broadcast_object_list, reduce
 
 from unshortcut.backends.hardware import processes
 from unshortcut.storage import Workspace, output_folder
-
-T = TypeVar("T")
 
 
 def is_main() -> bool:
