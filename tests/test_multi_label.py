@@ -77,6 +77,18 @@ def test_a_single_label_model_refuses_lists(sentiment):
         unshortcut.evaluate(sentiment, rows)
 
 
+def test_reliance_is_scored_on_the_label_that_the_word_points_to():
+    def by_cue_and_never_travel(texts):
+        return [["praise"] * ("walnut" in text) for text in texts]
+
+    rows = tiny.tagged(600, cue=0.9)
+    rows += [row | {"text": row["text"] + " walnut"} for row in rows[:20:2]]
+    finding = next(
+        f for f in unshortcut.audit(rows, by_cue_and_never_travel).findings if f.feature == "walnut"
+    )
+    assert (finding.reliance.agrees.value, finding.reliance.misleads.value) == (100, 0)
+
+
 def test_a_cue_of_one_label_is_found_and_trained_out(tagger, tmp_path):
     rows = tiny.tagged(900, cue=0.9)
     finding = next(f for f in unshortcut.audit(rows).findings if f.feature == "walnut")

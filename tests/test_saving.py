@@ -52,6 +52,7 @@ def test_every_kind_of_released_model_gives_its_stored_outputs(path):
     for ours, theirs in zip((p.to_dict() for p in found), stored["predictions"], strict=True):
         shares = pytest.approx(theirs.pop("probabilities", {}), abs=1e-5)
         assert ours.pop("probabilities", {}) == shares
+        assert ours.pop("labels", None) == theirs.pop("labels", None)
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 

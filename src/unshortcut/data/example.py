@@ -148,6 +148,15 @@ class DataSet:
     def has_label_lists(self) -> bool:
         return any(row.labels is not None for row in self.examples[:1])
 
+    def judged_on(self, label: str | None) -> DataSet:
+        """Rows with lists of labels, of which only `x` counts. `label` is `x` or `non-x`."""
+        if label is None or not self.has_label_lists:
+            return self
+        name = label if label in self.labels else label.removeprefix("non-")
+        return self.having(
+            row.with_labels([name] * (name in row.gold_labels), (name,)) for row in self.examples
+        )
+
     def against_rest(self, label: str) -> DataSet:
         """Rows with lists of labels as two classes, `x` and `non-x`. `label` is either."""
         if not self.has_label_lists:

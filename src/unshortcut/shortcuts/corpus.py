@@ -59,7 +59,7 @@ def _field(name: str, rows: np.ndarray, ids: np.ndarray, shape: tuple[int, int])
     pair_ids = encoded.indices.to_numpy()
     common = np.bincount(pair_ids) >= _RAREST_PAIR
     kept, number = common[pair_ids], np.cumsum(common, dtype=np.int32) - 1
-    pairs = _presence(rows[1:][inside][kept], number[pair_ids[kept]], (shape[0], common.sum()))
+    pairs = _presence(rows[1:][inside][kept], number[pair_ids[kept]], (shape[0], int(common.sum())))
     pair_words = np.column_stack(np.divmod(encoded.dictionary.to_numpy()[common], shape[1]))
     lengths = np.bincount(rows, minlength=shape[0])
     return Field(name, lengths, _presence(rows, ids, shape), pairs, pair_words)

@@ -80,7 +80,7 @@ def with_reliance(correlation: Correlation, data: DataSet, predict: Predict, row
         data.having(data.examples[i] for i in side[rank[side].argsort()[:rows]])
         for side in (correlation.agrees, correlation.misleads)
     ]
-    agrees, misleads = (row_scores(side, predict(side)) for side in sides)
+    agrees, misleads = (row_scores(side.judged_on(finding.label), predict(side)) for side in sides)
     reliance = Reliance(mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads))
     misled, said = sides[1].examples, predict(sides[1])
     errors = [

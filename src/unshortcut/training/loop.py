@@ -45,7 +45,7 @@ def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Itera
     pool = size * _BATCHES_SORTED_TOGETHER
     for epoch in range(settings.passes):
         random = np.random.default_rng([settings.seed, epoch])
-        order = [items[index] for index in random.permutation(len(items))]
+        order = [items[index] for index in random.permutation(len(items)).tolist()]
         for start in range(0, len(order), pool):
             order[start : start + pool] = sorted(
                 order[start : start + pool], key=lambda i: i.length

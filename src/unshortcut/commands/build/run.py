@@ -33,7 +33,7 @@ class Built:
     """By the teacher, before any filter."""
 
     def summary(self) -> dict[str, Any]:
-        labels = Counter(row.label for row in self.data.examples if row.label)
+        labels = Counter(label for row in self.data.examples for label in row.gold_labels)
         return {
             "kind": self.kind,
             "rows": len(self.data),
