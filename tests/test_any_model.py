@@ -2,6 +2,7 @@
 
 import copy
 
+import onnx
 import peft
 import pyarrow
 import pytest
@@ -117,3 +118,64 @@ def test_predictions_may_be_a_list_or_a_frame(sentiment):
         assert against.differences["accuracy"].value == 0
     with pytest.raises(InputError, match="11 rows and no ids"):
         unshortcut.evaluate(None, ROWS, predictions=labels[1:])
+
+
+def test_predictions_may_be_probabilities_in_any_form(sentiment):
+    shares, names = tiny.probabilities(unshortcut.load(sentiment), ROWS), ["negative", "positive"]
+    expected = unshortcut.evaluate(sentiment, ROWS).overall.metrics
+    piped = transformers.pipeline("text-classification", str(sentiment), top_k=None)
+    frame = pyarrow.table(dict(zip(names, shares.T.tolist(), strict=True))).to_pandas()
+    for given, options in [
+        *((own, {"model_labels": names}) for own in (shares, shares.numpy(), shares[:, 1])),
+        *((own, {}) for own in (frame, piped([row["text"] for row in ROWS]))),
+    ]:
+        found = unshortcut.evaluate(None, ROWS, predictions=given, **options).overall.metrics
+        assert found == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(InputError, match="model_labels"):
+        unshortcut.evaluate(None, ROWS, predictions=shares)
+
+
+def test_predictions_beside_the_data_are_matched_by_text_and_never_taken_from_the_gold():
+    said = ["positive", *(row["label"] for row in ROWS[1:])]
+    rows = [row | {"prediction": own} for row, own in zip(ROWS, said, strict=True)][::-1]
+    found = unshortcut.evaluate(None, ROWS, predictions=rows).overall
+    assert found.metrics["accuracy"] == pytest.approx(100 * 11 / 12)
+    unclear = [row | {"model_output": own} for row, own in zip(ROWS, said, strict=True)]
+    with pytest.raises(InputError, match="either 'label' or 'model_output'"):
+        unshortcut.evaluate(None, ROWS, predictions=unclear)
+
+
+def test_one_logit_scores_alike_as_a_model_as_predictions_and_as_a_graph(tmp_path):
+    model = tiny.save(tmp_path / "m", labels=["positive"])
+    unshortcut.predict(model, ROWS, out=tmp_path / "said.jsonl")
+    unshortcut.export(model, tmp_path / "onnx")
+    found = [
+        unshortcut.evaluate(model, ROWS),
+        unshortcut.evaluate(None, ROWS, predictions=tmp_path / "said.jsonl"),
+        unshortcut.evaluate(tmp_path / "onnx", ROWS),
+    ]
+    assert (
+        len({(own.overall.metrics["accuracy"], round(own.overall.metrics["auc"])) for own in found})
+        == 1
+    )
+    graph = onnx.load(tmp_path / "onnx" / "model.onnx").graph
+    assert graph.output[0].type.tensor_type.shape.dim[1].dim_value == 2
+    unshortcut.export(
+        tiny.save(model, labels=["LABEL_0"]), tmp_path / "plain", format="transformers"
+    )
+    assert transformers.AutoConfig.from_pretrained(tmp_path / "plain").id2label == {0: "LABEL_0"}
+
+
+def test_a_pipelines_own_settings_hold(untrained):
+    settings = {"function_to_apply": "sigmoid", "truncation": True, "max_length": 16, "top_k": None}
+    piped = transformers.pipeline("text-classification", str(untrained), **settings)
+    said = piped([row["text"] for row in ROWS])
+    assert_answers(
+        piped,
+        torch.tensor([[o["score"] for o in sorted(own, key=lambda o: o["label"])] for own in said]),
+    )
+    network = tiny.network(labels=["other", "entailment"], label2id={"other": 0, "entailment": 1})
+    with pytest.raises(InputError, match="zero-shot"):
+        unshortcut.load(
+            transformers.pipeline("zero-shot-classification", network, tokenizer=tiny.tokenizer())
+        )

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 import tiny
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 import unshortcut
 from unshortcut import InputError
@@ -84,9 +86,32 @@ def test_the_command_line_takes_module_and_function(cli, tmp_path, monkeypatch):
     for name in ("by_word:say", "./by_word.py:say"):
         assert cli("evaluate", name, data, "--json").json()["overall"]["metrics"]["accuracy"] == 0
     for command, message in [
+        (["predict", "by_word:say", data, "--out", "by_word.py", "--overwrite"], "would overwrite"),
         (["evaluate", "by_word:absent", data], "Cannot import"),
         (["evaluate", "by_word:say", data, "--device", "cpu"], "does not apply to a function"),
         (["repair", "by_word:say", data, "--dry-run", "--rank", 4], "can be trained"),
     ]:
         done = cli(*command)
         assert done.status == 2 and message in done.err
+
+
+def test_numbered_classes_are_named_in_order_and_written_back_as_numbers(tmp_path):
+    def numbered(rows):
+        return [
+            {"text": row["text"], "sentiment": 1 + (row["label"] == "positive")} for row in rows
+        ]
+
+    rows = numbered(PLANTED)
+    model = make_pipeline(CountVectorizer(), LinearSVC()).fit(
+        *zip(*map(dict.values, rows), strict=True)
+    )
+    assert (
+        accuracy(model, PLANTED, model_labels=["negative", "positive"])
+        == accuracy(model, rows)
+        > 90
+    )
+    result = unshortcut.repair(model, rows, tmp_path / "out", budget=5000)
+    written = list(map(json.loads, Path(result.rows_file).read_text().splitlines()))
+    assert {row["sentiment"] for row in written} == {1, 2} and len(written) == sum(
+        result.rows.values()
+    )

@@ -47,6 +47,23 @@ def test_lists_columns_and_joined_labels_read_alike(tagger, tmp_path):
         assert found.metrics == unshortcut.evaluate(tagger, TEST).overall.metrics
 
 
+def test_lists_of_flags_mark_labels_by_position_and_one_column_judges_its_own(tagger):
+    expected = unshortcut.evaluate(tagger, TEST).overall
+    for kind in (int, float):
+        rows = [
+            row | {"labels": own.astype(kind).tolist()} for row, own in zip(TEST, GOLD, strict=True)
+        ]
+        assert (
+            unshortcut.evaluate(tagger, rows, label_names=NAMES).overall.metrics == expected.metrics
+        )
+    rows = [{"text": row["text"], "praise": int("praise" in row["labels"])} for row in TEST]
+    assert unshortcut.evaluate(tagger, rows, label="praise").overall.per_class == {
+        "praise": expected.per_class["praise"]
+    }
+    with pytest.raises(InputError, match="0=non-praise,1=praise"):
+        unshortcut.evaluate(tagger, [{"text": row["text"], "label": row["praise"]} for row in rows])
+
+
 def test_written_predictions_score_as_the_model_does(tagger, tmp_path):
     expected = unshortcut.evaluate(tagger, TEST).overall.metrics
     for name in ("said.jsonl", "said.csv"):

@@ -126,3 +126,11 @@ def test_a_file_managers_files_block_nothing(name):
     with output_folder("out") as space:
         space.resumable("key")
     write("m")
+
+
+def test_an_adapters_base_is_an_input():
+    write("base")
+    Path("adapter").mkdir()
+    Path("adapter/adapter_config.json").write_text('{"base_model_name_or_path": "base"}')
+    with pytest.raises(InputError, match="would overwrite the input"):
+        write("base", ["adapter"])

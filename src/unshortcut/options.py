@@ -8,6 +8,8 @@ from typing import Any, cast
 
 from unshortcut.errors import InputError
 
+_WITH_COMMAS = ("label", "label_names", "model_labels", "switch_off", "weights")
+
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
@@ -42,13 +44,21 @@ def validated[T](kind: type[T], values: Any, where: str | None = None) -> T:
     return filled
 
 
+def _as_typed(name: str, value: Any) -> Any:
+    """Python's own forms of what the command line takes as text."""
+    if name in _WITH_COMMAS and isinstance(value, dict | list | tuple):
+        items = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
+        return ",".join(map(str, items))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def split_options(options: dict[str, Any], *groups: type) -> list[Any]:
     """Build one instance of each dataclass in `groups` from a flat set of keywords."""
     names = [{field.name for field in dataclasses.fields(group)} for group in groups]
     known = set().union(*names)
     if unknown := sorted(set(options) - known):
         raise InputError(f"Unknown options {unknown}. Known: {', '.join(sorted(known))}.")
-    given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
+    given = {name: _as_typed(name, value) for name, value in options.items()}
     return [
         validated(group, {name: given[name] for name in used})
         if (used := own & set(given))

@@ -1,6 +1,8 @@
 """No command replaces what it reads."""
 
+import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,12 +16,24 @@ _MODEL_PARTS = """
 _MOST_SOURCES = 1000  # A longer list holds rows.
 
 
+def _base_model(folder: Path) -> list[Path]:
+    """The folder that a peft adapter is read with."""
+    try:
+        base = Path(
+            json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+        )
+    except OSError, ValueError, LookupError, TypeError:
+        return []
+    return [base] * base.is_dir()
+
+
 def _paths(given: object) -> Iterator[Path]:
     """The files and folders that an argument names. Rows in memory name none."""
     if isinstance(given, str | os.PathLike):
         spec = os.fspath(given)
         # Unlike `Path.exists`, this takes any text. The second form is NAME=PATH.
-        yield from map(Path, [*filter(os.path.exists, (spec, spec.partition("=")[2]))][:1])
+        for path in map(Path, [*filter(os.path.exists, (spec, spec.partition("=")[2]))][:1]):
+            yield from (path, *_base_model(path))
     elif isinstance(given, dict):
         yield from (path for value in given.values() for path in _paths(value))
     elif isinstance(given, list | tuple):
@@ -27,6 +41,14 @@ def _paths(given: object) -> Iterator[Path]:
             yield from (path for item in given for path in _paths(item))
     elif isinstance(folder := getattr(given, "folder", None), Path):  # A loaded model.
         yield from _paths(folder)
+    elif (
+        given is not None
+    ):  # A model in memory, or a pipeline, may go back to its folder for files.
+        yield from (
+            _paths(name)
+            if (name := getattr(getattr(given, "model", given), "name_or_path", ""))
+            else ()
+        )
 
 
 def _is_within(path: Path, other: Path) -> bool:
@@ -45,6 +67,14 @@ def protect_inputs(out: Path, reads: Iterable[object], *, disposable: bool) -> N
     a model whose folder it is in.
     """
     out = out.resolve()
+    if out.suffix == ".py":  # It may hold the function that stands for a model.
+        reads = [
+            *reads,
+            *(
+                getattr(module, "__dict__", {}).get("__file__")
+                for module in list(sys.modules.values())
+            ),
+        ]
     for source in (path for given in reads for path in _paths(given)):
         links = filter(Path.is_symlink, (*source.glob("*"), *source.glob("backbone/*")))
         for path in (source, *links):

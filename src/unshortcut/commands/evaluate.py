@@ -11,9 +11,10 @@ from unshortcut.backends.base import Predictor
 from unshortcut.backends.options import ExpertOptions, RunOptions
 from unshortcut.backends.table import ModelLike, obeyed, open_model, with_tokenizer
 from unshortcut.data.example import DataSet, telling_rows
-from unshortcut.data.labels import check_overlap, parse_label_names
+from unshortcut.data.labels import check_overlap, is_nameless, parse_label_names
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.predictions import Prediction, read_outputs
+from unshortcut.data.outputs import read_outputs
+from unshortcut.data.predictions import Prediction
 from unshortcut.data.reading import Data, read_some
 from unshortcut.data.writing import write_predictions
 from unshortcut.errors import InputError
@@ -54,6 +55,10 @@ class Evaluation:
 
 def _are_predictions(system: Any) -> bool:
     if isinstance(system, str | os.PathLike):
+        if Path(system).suffix.lower() in (".joblib", ".pkl", ".pickle"):
+            raise InputError(
+                f"{system} is a pickle, which is never opened. Load it in a module, and give MODULE:NAME."
+            )
         return Path(system).is_file()
     if isinstance(system, list | tuple):
         return not any(hasattr(part, "parameters") for part in system[:2])
@@ -84,15 +89,27 @@ def _opened(
 
 
 def _given(
-    source: Any, sets: Sequence[DataSet], task: Task, reading: ReadOptions
+    source: Any, sets: Sequence[DataSet], task: Task, reading: ReadOptions, names: list[str]
 ) -> list[list[Prediction]]:
     """Another system's predictions, for each set."""
     labels = {label for data in sets for label in data.labels}
     renames = parse_label_names(reading.label_names)
-    said = task.from_outputs(read_outputs(source, sets, reading), sorted(labels), renames)
-    names = {name for own in said for name in own.named_labels}
+    outputs = read_outputs(source, sets, reading, names, task.picks_one_class)
+    said = task.from_outputs(outputs, sorted(labels), renames)
+    used = {name for own in said for name in own.named_labels}
+    if names and not (outputs[0].probabilities or {}).keys() >= set(names):
+        raise InputError("--model-labels needs a model, or probabilities that have no names.")
+    if (
+        outputs[0].value is None
+        and used
+        and all(map(is_nameless, used))
+        and not all(map(str.isdigit, labels))
+    ):
+        raise InputError(
+            "The probabilities have no names. Give those in order, as in model_labels='negative,positive'."
+        )
     where = str(source) if isinstance(source, str | os.PathLike) else "The list of predictions"
-    check_overlap(names, labels, said[0].outputs, where)
+    check_overlap(used, labels, said[0].outputs, where)
     remaining = iter(said)
     return [list(islice(remaining, len(data))) for data in sets]
 
@@ -163,7 +180,7 @@ def evaluate(
         sets, task = list(map(opened.checked, sets)), opened.task
         check_label_order(opened, sets, reading, run)
     if not any(models):
-        for group in (replace(run, task=None), answers):
+        for group in (replace(run, task=None, model_labels=None), answers):
             refuse_unused(group, "a model, and only predictions were given")
         task = task_without_model(run.task, telling_rows(sets), [], answers)
         sets = list(map(task.checked, sets))
@@ -171,7 +188,7 @@ def evaluate(
         raise InputError(f"--metric is {metric!r}; use one of {', '.join(gated)}.")
     # Predictions are read first, so that a fault in them costs no run of a model.
     given = [
-        None if opened else _given(own, sets, task, reading)
+        None if opened else _given(own, sets, task, reading, [] if any(models) else run.label_list)
         for own, opened in zip(systems, models, strict=False)
     ]
     paths = [own for own in systems if not isinstance(own, list | dict)]

@@ -180,7 +180,9 @@ class LabelScheme:
             )
 
     def _remedy(self, label: str) -> str:
-        if all(map(is_nameless, self.names)):
+        if all(
+            is_nameless(name) or (name.isdigit() and not label.isdigit()) for name in self.names
+        ):
             return "Name the model's outputs in order, as in --model-labels negative,positive."
         if label.lstrip("-").isdigit():
             mapping = ",".join(f"{index}={name}" for index, name in enumerate(self.names))

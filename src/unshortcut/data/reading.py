@@ -78,6 +78,17 @@ def _as_built(rows: list[dict[str, Any]], options: ReadOptions) -> ReadOptions:
     return replace(options, label=label, answer=answer)
 
 
+def _are_multi_hot(cells: Sequence[Any]) -> bool:
+    """Lists of one length that hold only 0 and 1 mark labels by position, as transformers takes them."""
+    lists = [parse_cell(cell) for cell in cells if cell is not None]
+    return bool(lists) and all(
+        isinstance(own, list)
+        and len(own) == len(lists[0]) > 1
+        and all(flag in (0, 1) for flag in own)
+        for own in lists
+    )
+
+
 class RowStream:
     """Every row of a source in order, labelled or not, without holding them in memory."""
 
@@ -102,8 +113,9 @@ class RowStream:
         rows = [record for _, record in top]
         self.names = names_in(rows)
         self.columns: Columns = find_columns(rows, options, self.where, labelled)
-        cells = (row.get(self.columns.label or "") for row in rows)
+        cells = [row.get(self.columns.label or "") for row in rows]
         self.has_lists = any(isinstance(cell, list) or cell == "[]" for cell in cells)
+        self._is_multi_hot = self.built_with is None and _are_multi_hot(cells)
         self.notes: Counter[str] = Counter()
         self._renames = parse_label_names(options.label_names)
         self._known_label = lru_cache(maxsize=4096, typed=True)(self._label)
@@ -173,7 +185,13 @@ class RowStream:
             return Example(identifier, text, pair, None, answers, meta)
         text, pair = text.strip(), pair and pair.strip()
         cell = record.get(columns.label) if columns.label else None
-        if columns.flags or (isinstance(cell, dict) and self.built_with is not None):
+        if self._is_multi_hot:
+            cell = {str(place): flag for place, flag in enumerate(parse_cell(cell) or ())}
+        if (
+            columns.flags
+            or self._is_multi_hot
+            or (isinstance(cell, dict) and self.built_with is not None)
+        ):
             cells = cell or {name: record.get(name) for name in columns.flags}
             return self._flagged(Example(identifier, text, pair, UNLABELLED, None, meta), cells)
         label = self._known_label(cell) if isinstance(cell, (str, int)) else self._label(cell)

@@ -34,7 +34,7 @@ def write_jsonl(records: Iterable[dict[str, Any]], path: Path) -> None:
         file.writelines(map(json_line, records))
 
 
-def _record(example: Example, data: DataSet) -> dict[str, Any]:
+def example_record(example: Example, data: DataSet) -> dict[str, Any]:
     record: dict[str, Any] = {
         "id": example.id,
         **dict(zip(data.fields, example.texts, strict=True)),
@@ -52,7 +52,7 @@ def _record(example: Example, data: DataSet) -> dict[str, Any]:
 
 def write_examples(data: DataSet, path: Path, label_names: str | None = None) -> None:
     write_jsonl(
-        (_record(row, data) | {BUILT_WITH: label_names or ""} for row in data.examples), path
+        (example_record(row, data) | {BUILT_WITH: label_names or ""} for row in data.examples), path
     )
 
 

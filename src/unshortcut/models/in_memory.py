@@ -12,11 +12,26 @@ from unshortcut.models.peft_adapter import merged
 from unshortcut.models.source import Source
 
 
+def pipeline_settings(pipeline: Any) -> dict[str, Any]:
+    """Those that change its answers, as fields of `InMemory`. It has no public way to read them."""
+    if "ZeroShot" in type(pipeline).__name__:
+        raise InputError(
+            "A zero-shot pipeline has no labels of its own. Give a function that calls it with yours."
+        )
+    function = getattr(pipeline, "_postprocess_params", {}).get("function_to_apply")
+    return {
+        "sigmoid": getattr(function, "value", None) == "sigmoid",
+        "max_length": getattr(pipeline, "_preprocess_params", {}).get("max_length"),
+    }
+
+
 @dataclass(kw_only=True)
 class InMemory(Source):
     model: Any
     words: Any = None
     """The tokenizer. By default, that of the checkpoint which the model was loaded from."""
+    sigmoid: bool = False
+    max_length: int | None = None
 
     @property
     def _inner(self) -> Any:
@@ -31,16 +46,20 @@ class InMemory(Source):
             False,
             False,
         )
+        if self.sigmoid and config.num_labels > 1:
+            config.problem_type = "multi_label_classification"
         return config
 
     def tokenizer(self) -> Any:
         if self.words is None and not self._inner.name_or_path:
             raise InputError("The model has no tokenizer. Give both, as (model, tokenizer).")
-        return (
+        words = (
             load_tokenizer(Origin(self._inner.name_or_path))
             if self.words is None
             else copy.deepcopy(self.words)
         )
+        words.model_max_length = self.max_length or words.model_max_length
+        return words
 
     def _copy(self) -> Any:
         own = copy.deepcopy(self.model).to("cpu").float()

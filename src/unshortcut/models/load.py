@@ -7,7 +7,7 @@ from typing import Any
 
 from unshortcut.errors import InputError
 from unshortcut.models.checkpoint import Origin, find_origin
-from unshortcut.models.in_memory import InMemory
+from unshortcut.models.in_memory import InMemory, pipeline_settings
 from unshortcut.models.peft_adapter import ADAPTER_CONFIG, PeftAdapter, adapter_settings, find_file
 from unshortcut.models.saved import read_spec
 from unshortcut.models.source import Pretrained, Source
@@ -37,14 +37,14 @@ def locate(model: Any) -> Source:
     """`model` is a folder or hub id, a pipeline, or a model in memory, alone or with its tokenizer."""
     if isinstance(model, str | os.PathLike):
         return _stored(model)
-    tokenizer = None
+    tokenizer, settings = None, {}
     if isinstance(model, tuple | list) and len(model) == 2:
         model, tokenizer = sorted(model, key=lambda part: not hasattr(part, "parameters"))
     elif hasattr(model, "tokenizer") and hasattr(model, "model"):
-        model, tokenizer = model.model, model.tokenizer
+        model, tokenizer, settings = model.model, model.tokenizer, pipeline_settings(model)
     if not (hasattr(model, "config") and hasattr(model, "parameters")):
         raise InputError(
             f"MODEL is {model!r:.60}. Give a folder, a hub id, a pipeline, a transformers model "
             "with its tokenizer, a scikit-learn estimator or a function."
         )
-    return InMemory(name=f"The {type(model).__name__}", model=model, words=tokenizer)
+    return InMemory(name=f"The {type(model).__name__}", model=model, words=tokenizer, **settings)

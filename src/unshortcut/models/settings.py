@@ -37,7 +37,8 @@ def output_names(config: Any, where: str) -> list[str]:
 
 
 def set_output_names(config: Any, names: list[str]) -> None:
-    if names:  # A QA model has none.
+    keeps_its_name = config.num_labels == 1 and all(map(is_nameless, names))
+    if names and not keeps_its_name:  # A QA model has none.
         own = names[-config.num_labels :]  # One logit stands for the second of two classes.
         config.id2label = dict(enumerate(own))
         config.label2id = {name: index for index, name in enumerate(own)}

@@ -14,7 +14,8 @@ from unshortcut.commands.routes import routes
 from unshortcut.commands.train import train
 from unshortcut.data.example import DataSet
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.predictions import Prediction, read_outputs
+from unshortcut.data.outputs import read_outputs
+from unshortcut.data.predictions import Prediction
 from unshortcut.data.reading import read
 from unshortcut.data.splitting import leak_free
 from unshortcut.data.writing import write_predictions

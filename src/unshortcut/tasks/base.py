@@ -9,7 +9,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.predictions import Output, Prediction
+from unshortcut.data.outputs import Output
+from unshortcut.data.predictions import Prediction
 from unshortcut.models.saved import ModelSpec
 from unshortcut.models.settings import set_output_names
 from unshortcut.tasks.options import AnswerOptions

@@ -86,11 +86,13 @@ class ClassScores(Scores):
     def _probabilities(self) -> np.ndarray | None:
         """[rows, classes]: of all the outputs that each class accepts."""
         shares = [p.probabilities for p in self.predictions if p.probabilities]
-        if len(shares) < len(self.predictions) or len(set(map(tuple, shares))) > 1:
+        if len(shares) < len(self.predictions) or any(
+            own.keys() != shares[0].keys() for own in shares
+        ):
             return None
         names = list(shares[0])
         joins = csr_array([[accepts(y, name, names) for y in self.classes] for name in names])
-        return np.asarray(np.array([list(own.values()) for own in shares]) @ joins)
+        return np.asarray(np.array([[own[name] for name in names] for own in shares]) @ joins)
 
     def ranking(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         if (shares := self._probabilities) is None or len(self.classes) < 2:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.labels import label_key, labels_in, renamed
-from unshortcut.data.predictions import Output, Prediction
+from unshortcut.data.labels import is_nameless, label_key, labels_in, renamed
+from unshortcut.data.outputs import Output
+from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.tasks.base import Item, Logits
 from unshortcut.tasks.classification import Classification
@@ -75,9 +76,31 @@ class MultiLabel(Classification):
             said.append(Prediction(output.id, probabilities=shares or None, labels=names))
         return said
 
+    def _by_its_column(self, data: DataSet) -> DataSet:
+        """A single column of 0 and 1 judges the label that it is named after."""
+        names = self.scheme.names
+        if (
+            data.has_label_lists
+            or not set(data.labels) <= {"0", "1"}
+            or all(map(is_nameless, names))
+        ):
+            return data
+        name = next((own for own in names if label_key(own) == label_key(data.label_column)), None)
+        if name is None:
+            raise InputError(
+                f"{data.name} is labelled 0 or 1, and the model has the labels {list(names)}. "
+                f"Say which one it judges, as in --label-names 0=non-{names[0]},1={names[0]}"
+            )
+        return replace(
+            data,
+            examples=[
+                row.with_labels([name] * (row.label == "1"), (name,)) for row in data.examples
+            ],
+        )
+
     def checked(self, data: DataSet) -> DataSet:
         """With the model's own spelling of each label. A set of `x` and `non-x` scores `x` alone."""
-        data = super().checked(data)
+        data = self._by_its_column(super().checked(data))
         names, labels = self.scheme.names, data.labels
         outputs = set(map(label_key, names))
         denials = {

@@ -13,7 +13,8 @@ import numpy as np
 
 from unshortcut.data.answer_text import mentions
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.predictions import Output, Prediction
+from unshortcut.data.outputs import Output
+from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.models.saved import ModelSpec
 from unshortcut.tasks.base import Item, Task, Window, plain_tokenizer

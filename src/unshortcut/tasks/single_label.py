@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.labels import MINUS_ONE, accepts, clean_label, is_nameless, label_key, renamed
-from unshortcut.data.predictions import Output, Prediction
+from unshortcut.data.labels import (
+    MINUS_ONE,
+    UNLABELLED,
+    accepts,
+    clean_label,
+    is_nameless,
+    label_key,
+    renamed,
+)
+from unshortcut.data.outputs import Output
+from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.progress import log
 from unshortcut.tasks.base import Item, Logits
@@ -45,6 +54,8 @@ class SingleLabel(Classification):
     def from_outputs(
         cls, outputs: Sequence[Output], labels: Sequence[str], renames: dict[str, str]
     ) -> list[Prediction]:
+        if len(labels) == 2:  # A head for `spam` calls the data's other class `non-spam`.
+            renames = {label_key(f"non-{a}"): b for a, b in (labels, labels[::-1])} | renames
         said = []
         for output in outputs:
             shares = {renamed(k, renames): v for k, v in (output.probabilities or {}).items()}
@@ -61,6 +72,8 @@ class SingleLabel(Classification):
             said.append(
                 Prediction(output.id, shares.get(label, output.score), label, shares or None)
             )
+        if blank := sum(prediction.label == UNLABELLED for prediction in said):
+            log.warning(f"{blank:,} predictions are empty, and count as wrong.")
         # The system's labels are not listed. Those that it uses stand in, with the data's plain
         # ones, and the NLI classes that the data names only by their complement.
         keys = {label: label_key(label) for label in labels}

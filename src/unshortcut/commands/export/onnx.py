@@ -26,13 +26,15 @@ class _Scores(nn.Module):
     def __init__(self, model: TorchModel) -> None:
         super().__init__()
         self.network, self.names = model.network, model.input_names
-        self.pad_id = model.pad_id
+        self.pad_id, self.task = model.pad_id, model.task
 
     def forward(self, *inputs: Tensor) -> Tensor:
         named = dict(zip(self.names, inputs, strict=True))
         if self.pad_id < 0:  # The model has no padding token, so its callers may pad with any.
             named["input_ids"] = named["input_ids"].where(named["attention_mask"] > 0, self.pad_id)
-        return logits_of(self.network, named)
+        logits = logits_of(self.network, named)
+        # One logit becomes two, so that the highest always names the class.
+        return self.task.alternatives(logits) if self.task.picks_one_class else logits
 
 
 def _write_graph(model: TorchModel, path: Path) -> None:
@@ -83,6 +85,7 @@ def write_onnx(model: TorchModel, folder: Path, int8_rows: Sequence[Example]) ->
         quantise(folder / ONNX_FILE, feeds)
     save_tokenizer(model.tokenizer, model.spec, folder)
     config = copy.deepcopy(model.network.config)
+    config.num_labels = len(model.spec.labels) or config.num_labels
     model.task.configure(config)
     if model.pad_id < 0:
         config.pad_token_id = config.get_text_config().pad_token_id = None

@@ -1,13 +1,15 @@
 """For a model that we cannot train: a training file with the shortcuts countered."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from unshortcut.commands.repair.plan import Plan
 from unshortcut.commands.repair.result import Repair
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.writing import write_examples
+from unshortcut.data.writing import example_record, write_jsonl
 from unshortcut.evaluation.results import pool
 
 ROWS_FILE, WEIGHT = "train.jsonl", "sample_weight"
@@ -36,6 +38,18 @@ def _training_file(plan: Plan, sets: Sequence[DataSet], drawn: Sequence[DataSet]
     return own.having(rows + [_weighted(row, row.weight * weight) for row in counter])
 
 
+def _record(row: Example, data: DataSet, are_numbers: bool) -> dict[str, Any]:
+    """With its labels where, and as, the user's training code expects them."""
+    record = example_record(row, data)
+    label = record.pop("label", None)
+    if isinstance(label, dict):
+        flags = {name: int(has) for name, has in label.items()}
+        return record | ({data.label_column: list(flags.values())} if are_numbers else flags)
+    if are_numbers and label is not None:
+        label = int(label) if isinstance(label, str) else list(map(int, label))
+    return record if label is None else record | {data.label_column: label}
+
+
 def write_rows(
     result: Repair,
     plan: Plan,
@@ -50,9 +64,12 @@ def write_rows(
             result, verdict="Not repaired: no shortcut was found that can safely be countered."
         )
     rows, path = _training_file(plan, sets, drawn), str(Path(result.out or "") / ROWS_FILE)
-    write_examples(rows, folder / ROWS_FILE)
+    are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]*", label) for label in rows.labels)
+    write_jsonl((_record(row, rows, are_numbers) for row in rows.examples), folder / ROWS_FILE)
+    own = sum(map(len, sets))
+    counts = {"your rows": own, "counter-examples": len(rows) - own}
     verdict = (
         f"Not repaired yet: {kind} cannot be trained here. Train it again on the {len(rows):,} rows "
         f"of {path}, weighted by their {WEIGHT}, then compare the two with audit or evaluate."
     )
-    return replace(result, verdict=verdict, rows_file=path)
+    return replace(result, verdict=verdict, rows_file=path, rows=counts)

@@ -18,7 +18,8 @@ from unshortcut.training.loop import History, fit
 from unshortcut.training.targets import add_teachers, encode_set, weigh
 from unshortcut.version import code_key
 
-_PASSES_PER_TOKEN = 4.3  # Forward passes' worth of work in a whole run, for each budgeted token.
+# Forward passes' worth of work in a whole run, for each token that is trained on or held out.
+_TRAINED_PASSES, _HELD_OUT_PASSES = 3.4, 3.0
 
 
 def announce_time(splits: Splits, backbone: Predict) -> None:
@@ -27,9 +28,9 @@ def announce_time(splits: Splits, backbone: Predict) -> None:
     backbone(timed)
     each = (time.monotonic() - started) / (len(timed) * splits.row_tokens)
     tokens = min(splits.budget, 10 * len(splits.train) * splits.row_tokens)
-    log.info(
-        f"This takes about {duration(each * tokens * _PASSES_PER_TOKEN)}. After a kill, run it again to resume."
-    )
+    held_out = (len(splits.dev) + len(splits.test)) * splits.row_tokens
+    work = tokens * _TRAINED_PASSES + held_out * _HELD_OUT_PASSES
+    log.info(f"This takes about {duration(each * work)}. After a kill, run it again to resume.")
 
 
 def train_and_choose(
