@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import unshortcut
 from unshortcut import InputError
+from unshortcut.data.reading import read
 
 NAMES, TEST = ["praise", "travel"], tiny.tagged(200, seed=3)
 GOLD = np.array([[name in row["labels"] for name in NAMES] for row in TEST])
@@ -62,6 +63,15 @@ def test_lists_of_flags_mark_labels_by_position_and_one_column_judges_its_own(ta
     }
     with pytest.raises(InputError, match="0=non-praise,1=praise"):
         unshortcut.evaluate(tagger, [{"text": row["text"], "label": row["praise"]} for row in rows])
+
+
+def test_a_stray_cell_is_refused_and_drops_no_label_column():
+    rows = [
+        {"text": f"row {n}", "a": n % 2, "b": 1, "c": "1.0e0", "votes": n % 3} for n in range(9)
+    ]
+    assert read(rows).labels == ["a", "b", "c"]
+    with pytest.raises(InputError, match="row 10: the label column 'a' holds '#REF!'"):
+        read([*rows, rows[0] | {"a": "#REF!"}])
 
 
 def test_written_predictions_score_as_the_model_does(tagger, tmp_path):

@@ -11,8 +11,8 @@ import numpy as np
 
 from unshortcut.backends.base import Predictor
 from unshortcut.backends.options import RunOptions
-from unshortcut.data.example import DataSet, Example
-from unshortcut.data.labels import check_overlap, clean_label
+from unshortcut.data.example import DataSet, Example, clean_label
+from unshortcut.data.labels import check_overlap
 from unshortcut.data.outputs import Output, plain, raw_output
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import Any
 
+from unshortcut.data.example import UNLABELLED, clean_label
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.words import UNSPACED
 from unshortcut.errors import InputError
@@ -26,9 +27,9 @@ _LIKELY_LABELS = [
 ]  # fmt: skip
 _ANSWERS = ["answers", "answer", "answertext", "answerstext"]
 FLAGS: dict[str, bool | None] = {
-    **dict.fromkeys(["1", "1.0", "true"], True),
-    **dict.fromkeys(["0", "0.0", "false"], False),
-    **dict.fromkeys(["", "none", "nan", "-1", "-1.0"]),
+    **dict.fromkeys(["1", "true"], True),
+    **dict.fromkeys(["0", "false"], False),
+    **dict.fromkeys([UNLABELLED, "none", "nan", "na", "n/a", "null", "-1"]),
 }
 """What a cell of a label's own column may hold. None: the row was not judged for that label."""
 _IDS = ["id", "qid", "idx", "uid"]
@@ -40,6 +41,10 @@ _ABOUT_THE_ROW = re.compile(
     r"title|^notes?$|comments|explanation|rationale|reason|label|author|user|name|source|date|time"
     r"|location|address|categor|tags|keywords|template|parse|clean|processed|token"
 )
+
+
+def flag_key(cell: object) -> str:
+    return clean_label(cell).lower()
 
 
 def column_key(name: object) -> str:
@@ -100,8 +105,15 @@ def _is_a_text(name: str, rows: Sequence[Mapping[str, Any]]) -> bool:
 
 
 def _flag_columns(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> tuple[str, ...]:
-    cells = {name: {str(row.get(name)).strip().lower() for row in rows} for name in names}
-    flags = [name for name, own in cells.items() if own <= FLAGS.keys() and own - {"", "none"}]
+    """A stray word leaves a column among them, so that its row is refused and no label is lost."""
+    flags = []
+    for name in names:
+        cells = [flag_key(row.get(name)) for row in rows]
+        stray = [cell for cell in cells if cell not in FLAGS]
+        known = sum(FLAGS.get(cell) is not None for cell in cells)
+        flags += [name] * (
+            known > 2 * len(stray) and not any(re.fullmatch(r"[-\d.,]+", cell) for cell in stray)
+        )
     return tuple(flags) if len(flags) > 1 else ()
 
 

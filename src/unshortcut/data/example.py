@@ -1,18 +1,32 @@
 """One row of any task, and a named list of them."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import xxhash
 
-NO_LABEL = "(none)"
+NO_LABEL, UNLABELLED = "(none)", "-"
 
 
 def text_key(text: str) -> str:
     return " ".join(text.casefold().split())
+
+
+def clean_label(value: object) -> str:
+    """The label as written, less stray spaces and a spreadsheet's `.0`."""
+    if value is None or value != value:
+        return UNLABELLED
+    return (
+        re.sub(
+            r"^\+?(-?\d+)(?:[.,]0+)?(?:[eE]\+?0+)?$", r"\1", normalize("NFKC", str(value)).strip()
+        )
+        or UNLABELLED
+    )
 
 
 def joined(labels: Iterable[str]) -> str:

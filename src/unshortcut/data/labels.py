@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from unicodedata import normalize
 
 from unshortcut.data.cells import parse_cell
+from unshortcut.data.example import UNLABELLED, clean_label
 from unshortcut.errors import InputError
 
-UNLABELLED = "-"
 MINUS_ONE = "the label -1 (if it is a class: --label-names=-1=-1)"
 _JOINING_HASH = re.compile(r"(?<=\S)#(?=\w)")  # As doccano joins labels; not C# or #news.
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
@@ -19,18 +18,6 @@ _SYNONYMS = {
     "duplicate": "paraphrase", "equivalent": "paraphrase",
     "pos": "positive", "neg": "negative",
 }  # fmt: skip
-
-
-def clean_label(value: object) -> str:
-    """The label as written, less stray spaces and a spreadsheet's `.0`."""
-    if value is None or value != value:
-        return UNLABELLED
-    return (
-        re.sub(
-            r"^\+?(-?\d+)(?:[.,]0+)?(?:[eE]\+?0+)?$", r"\1", normalize("NFKC", str(value)).strip()
-        )
-        or UNLABELLED
-    )
 
 
 def labels_in(cell: object) -> list[str]:

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unshortcut.data.columns import column_key
-from unshortcut.data.example import DataSet, text_key
+from unshortcut.data.example import DataSet, clean_label, text_key
 from unshortcut.data.files import file_records, memory_records
-from unshortcut.data.labels import clean_label
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.predictions import Prediction
 from unshortcut.data.tables import Record

@@ -13,19 +13,11 @@ from typing import Any
 
 from unshortcut.data.answers import flatten, read_answers
 from unshortcut.data.cells import parse_cell, with_nested
-from unshortcut.data.columns import FLAGS, Columns, find_columns, names_in
-from unshortcut.data.example import DataSet, Example
+from unshortcut.data.columns import FLAGS, Columns, find_columns, flag_key, names_in
+from unshortcut.data.example import UNLABELLED, DataSet, Example, clean_label
 from unshortcut.data.files import file_records, hub_parts, hub_records, memory_records
 from unshortcut.data.labelling_tools import SKIPPED, plain_records
-from unshortcut.data.labels import (
-    MINUS_ONE,
-    UNLABELLED,
-    clean_label,
-    final_names,
-    label_key,
-    labels_in,
-    parse_label_names,
-)
+from unshortcut.data.labels import MINUS_ONE, final_names, label_key, labels_in, parse_label_names
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.tables import Record
 from unshortcut.errors import InputError
@@ -158,7 +150,7 @@ class RowStream:
         return tuple(labels) if is_list else UNLABELLED
 
     def _flagged(self, row: Example, cells: dict[str, Any]) -> Example:
-        flags = {name: FLAGS.get(str(cell).strip().lower(), cell) for name, cell in cells.items()}
+        flags = {name: FLAGS.get(flag_key(cell), cell) for name, cell in cells.items()}
         if odd := [name for name, flag in flags.items() if not isinstance(flag, bool | None)]:
             raise ValueError(f"the label column {odd[0]!r} holds {flags[odd[0]]!r:.40}, not 0 or 1")
         known = tuple(name for name, flag in flags.items() if flag is not None)

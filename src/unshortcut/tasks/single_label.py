@@ -7,16 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unshortcut.data.example import DataSet, Example
-from unshortcut.data.labels import (
-    MINUS_ONE,
-    UNLABELLED,
-    accepts,
-    clean_label,
-    is_nameless,
-    label_key,
-    renamed,
-)
+from unshortcut.data.example import UNLABELLED, DataSet, Example, clean_label
+from unshortcut.data.labels import MINUS_ONE, accepts, is_nameless, label_key, renamed
 from unshortcut.data.outputs import Output
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
