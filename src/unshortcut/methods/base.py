@@ -31,6 +31,8 @@ class Method(ABC):
     freezes_backbone: ClassVar[bool] = True
     can_be_weakened: ClassVar[bool] = True
     """Whether `set_strength` works, which `repair` needs."""
+    anchor_weight: ClassVar[float] = 1.0
+    """Multiplies the weight of a repair's anchor rows, for a method that drifts more."""
     can_be_traced: ClassVar[bool] = True
     stays_attached: ClassVar[bool] = False
     """Whether a saved model comes back with the method attached, to go on training."""

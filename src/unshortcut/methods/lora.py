@@ -18,6 +18,7 @@ _ADAPTER = "default"
 class Lora(Method):
     name, description = "lora", "LoRA, merged into the weights"
     options = ("layers", "train_head", "rank")
+    anchor_weight = 3.0
     _sites: Mapping[str, Any] = MappingProxyType({})
     """Empty for a saved model, whose updates are in its weights."""
 

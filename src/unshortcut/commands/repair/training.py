@@ -33,6 +33,10 @@ def announce_time(splits: Splits, backbone: Predict) -> None:
     log.info(f"This takes about {duration(each * work)}. After a kill, run it again to resume.")
 
 
+def _are_anchors(data: DataSet) -> bool:
+    return all(row.target is not None and row.target.texts == row.texts for row in data.examples)
+
+
 def train_and_choose(
     model: TorchModel,
     sets: Sequence[DataSet],
@@ -46,9 +50,9 @@ def train_and_choose(
     scratch = space.resumable(
         digest(code_key(), model.weights_digest(), setup, sets, plan.splits.dev, plan.dev_probes)
     )
-    items = weigh(
-        [encode_set(model, rows, scratch) for rows in sets], [1.0] * len(sets), pooled=True
-    )
+    by_set = [encode_set(model, rows, scratch) for rows in sets]
+    weights = [model.method.anchor_weight if _are_anchors(rows) else 1.0 for rows in sets]
+    items = weigh(by_set, weights, pooled=True)
     model.set_strength(0)
     add_teachers(model, items)
     model.set_strength(1)
