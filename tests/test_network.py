@@ -48,7 +48,7 @@ def unset(monkeypatch):
 def load(request):
     if request.param == "classifier":
         return lambda folder: unshortcut.load(folder).network
-    return lambda folder: neural._loaded("ForMaskedLM", str(folder), Context(None, []))[0]
+    return lambda folder: neural.loaded_model("ForMaskedLM", str(folder), Context(None, []))[0]
 
 
 @pytest.mark.parametrize(

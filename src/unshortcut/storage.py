@@ -189,3 +189,9 @@ def optional_folder(
     out: str | Path | None, overwrite: bool, reads: Iterable[object] = ()
 ) -> AbstractContextManager[Workspace | None]:
     return nullcontext() if out is None else output_folder(out, overwrite, reads)
+
+
+def beside(out: str | Path, suffix: str) -> Path:
+    """`<out>-<suffix>`, also where `out` is spelt . or .."""
+    named = Path(out) if Path(out).name not in ("", "..") else Path(out).resolve()
+    return named.parent / f"{named.name}-{suffix}"

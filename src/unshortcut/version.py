@@ -11,5 +11,6 @@ from unshortcut.storage import digest
 def code_key() -> str:
     """Changes with the source and with the libraries that compute its results. A version number
     would not: it stays the same between the commits of a clone."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    paths = sorted(p for end in ("py", "toml") for p in Path(__file__).parent.rglob(f"*.{end}"))
+    sources = [path.read_bytes() for path in paths]
     return digest(sources, [version(name) for name in ("torch", "transformers", "tokenizers")])

@@ -112,6 +112,7 @@ def audit(
     *,
     model: Model | None = None,
     test: tuple[str, ...] = (),
+    group: tuple[str, ...] = (),
     probe_rows: int | None = None,
     out: Report = None,
     overwrite: Overwrite = False,
@@ -125,6 +126,7 @@ def audit(
     Args:
         model: Measure how far this model, or MODULE:FUNCTION, leans on each shortcut.
         test: A test set to check for rows that DATA has too. Repeat it for more.
+        group: A column that should not decide the label, to test the model on. Repeat it for more.
         probe_rows: Rows in each probe. Default: 60 to 300, by their length.
     """
     options = _flat(reading, running, answering)
@@ -133,6 +135,7 @@ def audit(
         resolved(model),
         out=out,
         test=test or None,
+        group=group,
         probe_rows=probe_rows,
         overwrite=overwrite,
         **options,
@@ -150,6 +153,8 @@ def repair(
     dev: tuple[str, ...] = (),
     test: tuple[str, ...] = (),
     counter_set: tuple[str, ...] = (),
+    reference_text: str | None = None,
+    plan: Path | None = None,
     dry_run: bool = False,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -170,10 +175,15 @@ def repair(
         dev: Labelled rows that the model has not seen; they verify the cost on ordinary rows.
         test: A set to report before and after. It chooses nothing.
         counter_set: Your own counter-examples to train on.
-        dry_run: Show what would be countered and why, and stop.
+        reference_text: Harmless text. Its sentences that name a group of people are trained on.
+        plan: Follow this plan, which --dry-run wrote and you may have edited.
+        dry_run: Show what would be countered and why, write that to OUT-plan.json, and stop.
     """
     options = _flat(repairing, adapting, ranking, reading, placing, loading, calling, answering)
     options |= {"dev": dev, "test": test, "counter_set": counter_set, "report": report}
+    options |= {"reference_text": reference_text, "plan": plan}
+    if dry_run and out is None:
+        out = Path("unshortcut")
     return _show_repair(
         unshortcut.repair(
             resolved(model), data, out, dry_run=dry_run, overwrite=overwrite, **options
@@ -199,7 +209,7 @@ def build(
     Args:
         kind: Subsets: hard, lls, lls-paper, z-filter, patterns, lms, balance, split, sample.
             Generators: grammar, unseen-grammar, argument-swap, passive, embedding, modifier,
-            coordination, fronting, scramble, low-overlap, clause, typo, swap, shuffle, cue.
+            coordination, fronting, scramble, low-overlap, contrast, clause, typo, swap, shuffle, cue.
             Augmentations: synonym, insert, word-swap, delete (join them with +), eda, masked-lm,
             paraphrase, relabel. QA: sentence, later-answer, distractor. Tests only: stress-overlap,
             stress-negation, stress-length, stress-spelling.
@@ -248,7 +258,7 @@ def evaluate(
     *model_and_data: str,
     predictions: Path | None = None,
     baseline: str | None = None,
-    slice: tuple[str, ...] = (),
+    slice: Annotated[tuple[str, ...], Parameter(alias="--group")] = (),
     fail_under: float | None = None,
     metric: str | None = None,
     out: Report = None,

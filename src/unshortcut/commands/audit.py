@@ -8,6 +8,7 @@ from typing import Any
 from unshortcut.backends.options import RunOptions
 from unshortcut.backends.table import ModelLike, open_model, with_tokenizer
 from unshortcut.data.example import only_label
+from unshortcut.data.groups import check_groups
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read, read_all
 from unshortcut.errors import InputError
@@ -18,6 +19,7 @@ from unshortcut.report.blocks import Block, Heading, Paragraph
 from unshortcut.report.page import write_page
 from unshortcut.shortcuts.base import Finding, Shortcut
 from unshortcut.shortcuts.hygiene import Hygiene, check_hygiene
+from unshortcut.shortcuts.merging import merged
 from unshortcut.shortcuts.probing import probe_model
 from unshortcut.shortcuts.reliance import ProbeResult, remembering
 from unshortcut.shortcuts.table import measure_all, shortcuts_for, strongest_first
@@ -32,7 +34,7 @@ class Audit:
     skipped: int
     fields: tuple[str, ...]
     findings: list[Finding]
-    """Strongest first."""
+    """Most relied on first; without a model, strongest first."""
     hygiene: Hygiene
     probes: list[ProbeResult] = field(default_factory=list)
     """With a model; most failed first."""
@@ -63,6 +65,7 @@ def audit(
     *,
     out: str | Path | None = None,
     test: Data = None,
+    group: Sequence[str] = (),
     probe_rows: int | None = None,
     shortcuts: Sequence[Shortcut] = (),
     overwrite: bool = False,
@@ -74,8 +77,8 @@ def audit(
     if probe_rows is not None and probe_rows < 1:
         raise InputError("--probe-rows must be at least 1.")
     if model is None:
-        for group in (run, answers):
-            refuse_unused(group, "--model")
+        for unused in (run, answers):
+            refuse_unused(unused, "--model")
         if probe_rows is not None:
             raise InputError("--probe-rows needs --model.")
     with optional_folder(out, overwrite, [data, model, test]) as space:
@@ -88,12 +91,14 @@ def audit(
             raise InputError(
                 f"Every row of {rows.name} is labelled {label!r}. An audit needs two labels."
             )
-        every, distinct = shortcuts_for(rows, shortcuts), rows.distinct()
-        correlations = strongest_first(measure_all(distinct, every).values())
+        groups = [group] if isinstance(group, str) else group
+        check_groups(groups, [rows])
+        every, distinct = shortcuts_for(rows, shortcuts, groups), rows.distinct()
+        measured = measure_all(distinct, every)
         findings, probes = (
-            probe_model(remembering(opened), distinct, correlations, every, probe_rows)
+            probe_model(remembering(opened), distinct, measured, every, probe_rows)
             if opened
-            else ([correlation.finding for correlation in correlations], [])
+            else ([own.finding for own in merged(strongest_first(measured.values()))], [])
         )
         hygiene = check_hygiene(rows, tests)
         result = Audit(

@@ -118,7 +118,9 @@ def _check_slices(slices: Sequence[str], sets: Sequence[DataSet]) -> None:
     for column in slices:
         if not any([slice_rows(rows, column) for rows in sets]):  # noqa: C419 (checks every set)
             known = sorted({name for rows in sets for name in rows.examples[0].meta})
-            raise InputError(f"--slice {column}: no such column. The data has {known} and label.")
+            raise InputError(
+                f"--slice or --group {column}: no such column. The data has {known} and label."
+            )
 
 
 def _scored(
@@ -152,6 +154,7 @@ def evaluate(
     predictions: Any = None,
     baseline: ModelLike | None = None,
     slices: Sequence[str] = (),
+    group: Sequence[str] = (),
     fail_under: float | None = None,
     metric: str | None = None,
     out: str | Path | None = None,
@@ -171,7 +174,8 @@ def evaluate(
         raise InputError(f"--predictions {predictions} is not a file.")
     if metric and fail_under is None:
         raise InputError("--metric needs --fail-under.")
-    sets, slices = read_some(data, reading), [slices] if isinstance(slices, str) else list(slices)
+    sets = read_some(data, reading)
+    slices = [c for own in (slices, group) for c in ([own] if isinstance(own, str) else own)]
     _check_slices(slices, sets)
     systems = [predictions if model is None else model, *[baseline] * (baseline is not None)]
     ours, theirs = (None if _are_predictions(own) else own for own in (model, baseline))
@@ -180,8 +184,8 @@ def evaluate(
         sets, task = list(map(opened.checked, sets)), opened.task
         check_label_order(opened, sets, reading, run)
     if not any(models):
-        for group in (replace(run, task=None, model_labels=None), answers):
-            refuse_unused(group, "a model, and only predictions were given")
+        for unused in (replace(run, task=None, model_labels=None), answers):
+            refuse_unused(unused, "a model, and only predictions were given")
         task = task_without_model(run.task, telling_rows(sets), [], answers)
         sets = list(map(task.checked, sets))
     if metric not in (None, *(gated := task.scorer().metrics)):

@@ -146,6 +146,15 @@ def _encoding(path: Path, head: bytes) -> str:
     return guess_encoding(telling or head, str(path))
 
 
+def read_text(path: Path) -> str:
+    """A small file that holds no rows, such as a list of terms."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    with unpacked(path) as file:
+        head = file.read(_BLOCK_BYTES)
+    return "".join(lines(path, _encoding(path, head))).replace("\r\n", "\n")
+
+
 def _text_records(path: Path, head: bytes, options: ReadOptions) -> Iterator[Record]:
     encoding = options.encoding or _encoding(path, head)
     if not options.encoding and not encoding.lower().startswith("utf"):

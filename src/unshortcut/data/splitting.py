@@ -56,6 +56,13 @@ def sample[T](items: Sequence[T], count: int | None, seed: int | str) -> list[T]
     return [items[i] for i in sorted(random.Random(seed).sample(range(len(items)), count))]
 
 
+def resampled[T](items: Sequence[T], weights: np.ndarray, draw: random.Random) -> list[T]:
+    """As many items, each as often as its weight says, to within one. Equal weights change nothing."""
+    edges = np.cumsum(weights) * len(items) / weights.sum()
+    drawn = np.searchsorted(edges, np.arange(len(items)) + draw.uniform(0.001, 0.999))
+    return [items[n] for n in drawn.tolist()]
+
+
 def balance(
     examples: Sequence[Example], seed: int, most: int | None = None, ranked: bool = False
 ) -> list[Example]:

@@ -18,6 +18,7 @@ SEPARATORS = regex.compile(r"[^\pL\pN\pM_']+")
 """Arrow splits a whole corpus by this pattern too, so it keeps to the syntax that both know."""
 _SPACED_LETTER = rf"[^\W{_UNSPACED_SCRIPTS}]"
 _INSIDE_A_WORD = rf"(?<={_SPACED_LETTER})(?={_SPACED_LETTER})"
+WORD = re.compile(f"[{_UNSPACED_SCRIPTS}]|{_SPACED_LETTER}+")
 
 
 def plain_words(text: str) -> list[str]:

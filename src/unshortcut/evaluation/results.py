@@ -2,22 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unshortcut.data.cells import field_at
-from unshortcut.data.columns import column_key
 from unshortcut.data.example import DataSet
+from unshortcut.data.groups import group_values
 from unshortcut.data.predictions import Prediction
-from unshortcut.errors import InputError
 from unshortcut.evaluation.auc import Auc, class_aucs, mean_auc
 from unshortcut.evaluation.intervals import Estimate, bootstrap, estimate
 from unshortcut.tasks.scores import Scores
 from unshortcut.tasks.table import task_of
-
-MAX_SLICES = 200
 
 
 @dataclass
@@ -68,22 +63,9 @@ def resampled(systems: Sequence[Scores], repeatable: bool = False) -> list[dict[
 
 def slice_rows(data: DataSet, column: str) -> dict[str, list[int]]:
     """Row numbers for each value of a column; empty where the set lacks it."""
-    key = column_key(column)
-    names = {name for example in data.examples for name in example.meta}
-    name = next((name for name in sorted(names) if column_key(name) == key), None)
-    nested = name is None and "." in column and column_key(column) != column_key(data.label_column)
-    if name is None and not nested and key not in ("label", column_key(data.label_column)):
-        return {}
     groups = defaultdict(list)
-    for index, example in enumerate(data.examples):
-        value = example.label if name is None and not nested else example.meta.get(name or "", "")
-        with suppress(LookupError, ValueError):
-            value = field_at(dict(example.meta), column) if nested else value
-        groups[str(value).strip()].append(index)
-    if nested and list(groups) == [""]:
-        return {}
-    if (name or nested) and len(groups) > MAX_SLICES:
-        raise InputError(f"--slice {column} has {len(groups):,} values; the limit is {MAX_SLICES}.")
+    for index, value in enumerate(group_values(data, column)):
+        groups[value].append(index)
     return dict(sorted(groups.items()))
 
 

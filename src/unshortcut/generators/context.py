@@ -9,7 +9,7 @@ from typing import Any, Literal
 from unshortcut.data.example import DataSet
 from unshortcut.data.labels import label_key
 from unshortcut.data.splitting import sample
-from unshortcut.generators.words import is_english
+from unshortcut.generators.language import Language, language_of
 
 Side = Literal["train", "dev", "test"]
 Relation = Literal["single", "entailment", "paraphrase", "pair", "question-answer"]
@@ -44,7 +44,7 @@ class Context:
     language_model: str | None = None
     """For a generator that needs one, in place of its default."""
     loaded: dict[str, Any] = field(default_factory=dict)
-    """The language models that generators have loaded."""
+    """What generators have loaded or indexed, such as language models."""
 
     @cached_property
     def random(self) -> random.Random:
@@ -55,10 +55,14 @@ class Context:
         return relation_of(self.data, self.labels)
 
     @cached_property
-    def english(self) -> bool:
-        return is_english(
+    def language(self) -> Language | None:
+        return language_of(
             [text for row in sample(self.data.examples, 500, 0) for text in row.texts]
         )
+
+    @property
+    def english(self) -> bool:
+        return self.language is not None and self.language.code == "en"
 
     @property
     def compares_meaning(self) -> bool:

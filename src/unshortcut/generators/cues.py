@@ -1,7 +1,7 @@
 """Putting a cue word or phrase into a text, and taking it out."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -19,6 +19,8 @@ class Cue:
     side: int = -1
     """Which of a row's texts it stands in."""
     placement: Placement = "anywhere"
+    rate: float = field(default=0.5, kw_only=True)
+    """The share of rows that get it."""
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -28,6 +30,10 @@ class Cue:
         if example.pair is None or self.side == 0:
             return replace(example, text=text)
         return replace(example, pair=text)
+
+    def written(self, context: Context) -> str:
+        """What to put into a row."""
+        return self.text
 
     def is_in(self, example: Example) -> bool:
         return self.pattern.search(example.texts[self.side]) is not None
@@ -44,9 +50,12 @@ class Cue:
             "anywhere": [*(word.start() for word in re.finditer(r"\S+", text)), len(text)],
         }
         at = context.random.choice(places[self.placement])
-        joined = f"{text} {self.text}" if at == len(text) else f"{text[:at]}{self.text} {text[at:]}"
+        cue = self.written(context)
+        joined = f"{text} {cue}" if at == len(text) else f"{text[:at]}{cue} {text[at:]}"
         return self._having(example, joined)
 
     def balanced(self, example: Example, context: Context) -> Example:
-        """With the cue or without, by the toss of a coin, so that it says nothing of the label."""
-        return self.inserted(example, context) if context.chance(0.5) else self.removed(example)
+        """With the cue or without, at random, so that it says nothing of the label."""
+        return (
+            self.inserted(example, context) if context.chance(self.rate) else self.removed(example)
+        )

@@ -29,14 +29,19 @@ def free_words(example: Example) -> list[re.Match[str]]:
     ]
 
 
+def applied(text: str, edits: Iterable[Edit]) -> str:
+    """The edits must not overlap."""
+    pieces, at = [], 0
+    for edit in sorted(edits):
+        pieces += [text[at : edit.start], edit.text]
+        at = edit.end
+    return "".join(pieces) + text[at:]
+
+
 def edited(example: Example, generator: str, edits: Iterable[Edit]) -> list[Example]:
     """Apply free edits that do not overlap. Gives no row if nothing changes."""
     source, ordered = example.texts[-1], sorted(edits)
-    pieces, at = [], 0
-    for edit in ordered:
-        pieces += [source[at : edit.start], edit.text]
-        at = edit.end
-    text = "".join(pieces) + source[at:]
+    text = applied(source, ordered)
     if text == source:
         return []
 

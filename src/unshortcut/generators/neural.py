@@ -15,7 +15,7 @@ _CHARACTERS_AROUND = 200
 _MASKS_AT_ONCE = 16
 
 
-def _loaded(head: str, default: str, context: Context) -> tuple[Any, Any]:
+def loaded_model(head: str, default: str, context: Context) -> tuple[Any, Any]:
     """The network and its tokenizer. They are imported here, as rules need no torch."""
     import transformers
 
@@ -37,7 +37,7 @@ def _is_content(word: str) -> bool:
 
 def masked_substitution(rows: Sequence[Example], context: Context) -> list[list[Example]]:
     """Replace content words by a masked language model's likeliest other word."""
-    network, tokenizer = _loaded("ForMaskedLM", MASKED_LM, context)
+    network, tokenizer = loaded_model("ForMaskedLM", MASKED_LM, context)
     mask = tokenizer.mask_token
     chosen = [
         some([w for w in letter_words(row) if _is_content(w[1])], row, context) for row in rows
@@ -69,7 +69,7 @@ def paraphrase(rows: Sequence[Example], context: Context) -> list[list[Example]]
     """Rewrite each row's last text (for QA, its question) with an instruction-tuned model."""
     import torch
 
-    network, tokenizer = _loaded("ForSeq2SeqLM", PARAPHRASER, context)
+    network, tokenizer = loaded_model("ForSeq2SeqLM", PARAPHRASER, context)
     name = "text" if context.relation in ("question-answer", "single") else "pair"
     prompts = [f"Paraphrase this sentence: {getattr(row, name)}" for row in rows]
     inputs = tokenizer(prompts, padding=True, truncation=True, return_tensors="pt")

@@ -5,7 +5,7 @@ from itertools import chain, repeat
 
 from unshortcut.data.example import Example
 from unshortcut.data.splitting import labels_in_turn
-from unshortcut.generators import distractors, eda, grammar, neural, noise, rewrites
+from unshortcut.generators import contrast, distractors, eda, grammar, neural, noise, rewrites
 from unshortcut.generators.base import Generator, row_by_row
 from unshortcut.generators.context import Context, Relation
 
@@ -27,6 +27,12 @@ GENERATORS = {
     "fronting": Generator(row_by_row(rewrites.fronting), _MEANING),
     "scramble": Generator(row_by_row(rewrites.scramble), _MEANING),
     "low-overlap": Generator(row_by_row(eda.low_overlap), _MEANING),
+    "contrast": Generator(
+        row_by_row(contrast.contrast_set),
+        ("pair", *_MEANING),
+        english_only=False,
+        label_fault=contrast.contrast_fault,
+    ),
     "clause": Generator(row_by_row(noise.irrelevant_clause), ("single", *_MEANING)),
     "typo": Generator(
         row_by_row(noise.typo), _CLASSIFICATION, english_only=False, label_fault=noise.typo_fault

@@ -1,7 +1,6 @@
 """Words, sentences and parts of speech."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unshortcut.data.words import plain_words
@@ -14,9 +13,6 @@ FUNCTION_WORDS = frozenset(
     is are was were be been being am do does did have has had will would can could may might must
     should i you he she it we they me him her us them my your his its our their what which who whom
     when where why how there than then so very""".split()
-)
-_ONLY_ENGLISH = frozenset(
-    "the of and to is are that with this it you what how for have my not at be he she they".split()
 )
 _TOKEN = re.compile(r"\w+(?:['’.-]\w+)*|[^\w\s]")
 _SENTENCE_BREAK = re.compile(
@@ -39,11 +35,6 @@ def content_words(text: str) -> set[str]:
 
 def is_negation(word: str) -> bool:
     return word in NEGATIONS or word.endswith(("n't", "n’t"))
-
-
-def is_english(texts: Sequence[str]) -> bool:
-    words = [word for text in texts for word in plain_words(text[:2000])]
-    return sum(word in _ONLY_ENGLISH for word in words) > 0.06 * len(words)
 
 
 def sentence_starts(text: str) -> list[int]:

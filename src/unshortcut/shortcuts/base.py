@@ -1,14 +1,18 @@
 """What a shortcut is: it measures itself in data, probes a model, and counters itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example
+from unshortcut.data.predictions import Prediction
 from unshortcut.evaluation.intervals import Estimate
+from unshortcut.evaluation.verdict import DIRECTION
 from unshortcut.generators.context import Context
+from unshortcut.generators.cues import Cue
 from unshortcut.generators.table import generated
 from unshortcut.shortcuts.corpus import Corpus
 
@@ -54,10 +58,13 @@ class Finding:
     """The percentage of the uncertainty about the answer that it removes."""
     examples: list[Excerpt] = field(default_factory=list)
     reliance: Reliance | None = None
+    beside: list[str] = field(default_factory=list)
+    """Other words that stand in the same rows, as those of one phrase do."""
 
     @property
     def title(self) -> str:
-        return f"“{self.feature}” in {self.column}" if self.kind == "lexical" else self.feature
+        words = ", ".join(f"“{word}”" for word in (self.feature, *self.beside))
+        return f"{words} in {self.column}" if self.kind == "lexical" else self.feature
 
 
 @dataclass
@@ -67,6 +74,27 @@ class Correlation:
     finding: Finding
     agrees: np.ndarray
     misleads: np.ndarray
+    words: frozenset[str] = frozenset()
+    """The single words that this finding stands for."""
+    cue: Cue | None = None
+    """How to take the feature out of a row and put it into another, where that is known."""
+
+
+Predict = Callable[[DataSet], list[Prediction]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a shortcut may consult to fit itself to one model and one data set."""
+
+    context: Context
+    """The training rows."""
+    held_out: DataSet
+    correlations: Mapping[str, list[Correlation]]
+    """By the name of the shortcut that measured them."""
+    predict: Predict
+    is_named: bool = False
+    """Whether the user asked for this shortcut to be countered."""
 
 
 @dataclass
@@ -77,6 +105,7 @@ class Probe:
     rows: Iterable[Example]
     passes: Literal["label", "same", "different"] = "label"
     """A row passes on the right label, or on the same prediction as its source row, or another."""
+    rows_for_a_text: int = 1
 
 
 @dataclass
@@ -93,6 +122,22 @@ class Shortcut:
     """Subclass this, give it a `name`, and override whichever of the three methods apply."""
 
     name: str
+    objection: str | None = None
+    """Why countering it could do harm. Only the user can overrule that."""
+    reason: str | None = None
+    """Why it is countered, where a probe's failures do not say it."""
+    is_asked_for: bool = False
+    is_last_resort: bool = False
+    """Countered only where nothing else is: another shortcut may be its cause, and needs the budget."""
+    budget_share: float = 1.0
+    """The part of the default token budget that it can make use of."""
+    found: Sequence[Correlation] = ()
+    """What it found while it was being fitted."""
+
+    @property
+    def asked_as(self) -> str:
+        """What --counter and --keep take for it."""
+        return self.name
 
     @property
     def countered_as(self) -> tuple[str, str]:
@@ -104,6 +149,10 @@ class Shortcut:
 
     def measure(self, corpus: Corpus) -> list[Correlation]:
         return []
+
+    def fitted(self, evidence: Evidence) -> list[Shortcut]:
+        """The shortcuts to try in its place: none where it is absent, or one for each instance."""
+        return [self]
 
     def probes(self, context: Context) -> list[Probe]:
         return []
@@ -118,6 +167,35 @@ class LabelShortcut(Shortcut):
 
     def applies_to(self, data: DataSet) -> bool:
         return not data.has_answers
+
+
+class Leak(LabelShortcut):
+    """A shortcut that also raises the score on ordinary rows. It is neutralised in every training
+    row, and in the rows on which the repair's cost is limited."""
+
+    def edited(self, row: Example, context: Context) -> Example:
+        """The row, changed at random so that the feature says nothing of its label."""
+        return row
+
+    def weights(self, data: DataSet) -> np.ndarray:
+        """How often to draw each row, to the same end."""
+        return np.ones(len(data))
+
+
+class Noise(LabelShortcut):
+    """A weakness to edits that have nothing to do with this data."""
+
+    def fitted(self, evidence: Evidence) -> list[Shortcut]:
+        own = copy(self)
+        # A model that compares meanings is misled by such edits as it is by shared words.
+        own.is_last_resort = not evidence.context.compares_meaning
+        return [own]
+
+
+def directed(row: Example, changed: Example, generator: str, agrees: bool) -> Example:
+    """A probe's row, marked by whether the feature points to its label."""
+    made = row.derive(generator, text=changed.text, pair=changed.pair)
+    return replace(made, meta={**made.meta, DIRECTION: "agrees" if agrees else "misleads"})
 
 
 def anchored(row: Example, source: Example) -> Example:

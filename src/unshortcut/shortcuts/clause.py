@@ -2,10 +2,10 @@
 
 from unshortcut.generators.context import Context
 from unshortcut.generators.table import generated
-from unshortcut.shortcuts.base import Correlation, LabelShortcut, Probe, Supply, taught_by_source
+from unshortcut.shortcuts.base import Correlation, Noise, Probe, Supply, taught_by_source
 
 
-class IrrelevantClauses(LabelShortcut):
+class IrrelevantClauses(Noise):
     name = "clause"
 
     def probes(self, context: Context) -> list[Probe]:

@@ -1,6 +1,7 @@
 """A data set as sparse word matrices. Arrow does the splitting, so a million rows stay quick."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from unshortcut.data.example import DataSet
 from unshortcut.data.splitting import shared_text_groups
 from unshortcut.data.words import SEPARATORS, UNSPACED
 from unshortcut.errors import InputError
+from unshortcut.generators.context import Context
+from unshortcut.generators.language import Language
 from unshortcut.progress import log
 
 MAX_LABELS = 500
@@ -132,6 +135,14 @@ class Corpus:
     @property
     def vocabulary(self) -> list[str]:
         return self._indexed[0]
+
+    @cached_property
+    def language(self) -> Language | None:
+        return Context(self.data, ()).language
+
+    def among(self, words: Collection[str]) -> np.ndarray:
+        """1 for each word of the vocabulary that is one of `words`."""
+        return np.array([word in words for word in self.vocabulary], dtype=np.float32)
 
     @property
     def fields(self) -> list[Field]:

@@ -59,12 +59,19 @@ def label_correlation(
 
 
 def strongest_correlation(
-    corpus: Corpus, present: np.ndarray, described: str, **names: Any
+    corpus: Corpus,
+    present: np.ndarray,
+    described: str,
+    effect: float = SMALLEST_EFFECT,
+    /,
+    **names: Any,
 ) -> list[Correlation]:
     """The label that a yes-or-no feature points to, if it points to any."""
     rows = np.flatnonzero(present)
     hits = np.bincount(corpus.gold[rows], minlength=len(corpus.labels))
-    correlated = np.flatnonzero(is_correlated(hits, len(rows), corpus.prior, len(corpus.labels)))
+    correlated = np.flatnonzero(
+        is_correlated(hits, len(rows), corpus.prior, len(corpus.labels), effect)
+    )
     if not len(correlated):
         return []
     excess = (hits - len(rows) * corpus.prior) / np.sqrt(corpus.prior)
@@ -93,3 +100,16 @@ def rule_correlation(
         strength=float(100 * gained / -np.log(chance)),
     )
     return [Correlation(finding, np.flatnonzero(right), np.flatnonzero(~right))]
+
+
+def guess_correlation(
+    corpus: Corpus, guess: np.ndarray, claim: str, **names: Any
+) -> list[Correlation]:
+    """A rule that guesses every row's label from a part of what is known of it."""
+    labels = len(corpus.labels)
+    table = np.bincount(guess * labels + corpus.gold, minlength=labels**2).reshape(labels, -1)
+    chance = float(table.sum(1) @ corpus.prior / len(guess))
+    found = rule_correlation(guess == corpus.gold, chance, claim, effect=0.06, **names)
+    for correlation in found:
+        correlation.finding.strength = float(information(table))
+    return found

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import get_args
 
 import numpy as np
@@ -17,14 +18,15 @@ from scipy.special import rel_entr
 from unshortcut.data.example import Example
 from unshortcut.data.splitting import labels_in_turn, sample
 from unshortcut.data.words import plain_words
-from unshortcut.evaluation.verdict import DIRECTION
 from unshortcut.generators.context import Context
 from unshortcut.generators.cues import Cue, Placement
+from unshortcut.generators.marks import Span
 from unshortcut.generators.words import is_negation
-from unshortcut.shortcuts.base import Correlation, Probe, Shortcut
+from unshortcut.shortcuts.base import Correlation, Finding, Leak, Probe, directed
 from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.correlations import is_correlated
 from unshortcut.shortcuts.linear import bag_of_words
+from unshortcut.shortcuts.marks import SourceMarks
 
 _FEWEST_ROWS, _MOST_ROWS = 40, 2000
 _LEAST_EFFECT = 0.5
@@ -107,7 +109,7 @@ def _placement(cue: Cue, having: Sequence[Example], context: Context) -> Placeme
     for placement in get_args(Placement):
         placed = replace(cue, placement=placement)
         pasted = _neighbours(cue, [placed.inserted(row, context) for row in others])
-        distance[placement] = np.mean(list(map(_divergence, real, pasted, strict=False)))
+        distance[placement] = np.mean(list(map(_divergence, real, pasted, strict=True)))
     nearest: Placement = min(distance, key=distance.__getitem__)
     return nearest if distance[nearest] < _MOST_DIVERGENCE else None
 
@@ -138,14 +140,18 @@ def _carries_meaning(cue: Cue) -> bool:
     return len(words) <= 2 and any(is_negation(w) or abs(sentiment(w)[0]) >= 0.4 for w in words)
 
 
+def _effect(finding: Finding) -> float:
+    """How far the label's share rises from chance towards certainty."""
+    return (finding.share.value - finding.chance) / (100 - finding.chance)
+
+
 def _judge(cue: Cue, correlation: Correlation, context: Context) -> CueDecision:
     finding, label = correlation.finding, correlation.finding.label or ""
-    effect = (finding.share.value - finding.chance) / (100 - finding.chance)
     if _carries_meaning(cue):
         return CueDecision(cue, label, False, "a word of negation or sentiment")
     having = [context.data.examples[i] for i in sample(correlation.agrees.tolist(), _MOST_ROWS, 0)]
     having = [row for row in having if cue.is_in(row)]
-    if effect < _LEAST_EFFECT or len(having) < _FEWEST_ROWS:
+    if _effect(finding) < _LEAST_EFFECT or len(having) < _FEWEST_ROWS:
         return CueDecision(cue, label, False, "no evidence that it leaves the label unchanged")
     phrase = _whole_phrase(cue, having)
     placement = _placement(phrase, having, context)
@@ -170,31 +176,57 @@ def _favoured_label(having: Sequence[Example], rows: Sequence[Example]) -> str |
     return max(usual, key=lambda y: own[y] / len(having) - usual[y] / len(rows), default=None)
 
 
+def _named(cue: Cue, context: Context) -> CueDecision:
+    rows = sample(context.data.examples, 10 * _MOST_ROWS, 0)
+    having = [row for row in rows if cue.is_in(row)] or rows
+    if not isinstance(cue, Span):
+        cue = replace(cue, placement=_placement(cue, having, context) or "anywhere")
+    return CueDecision(cue, _favoured_label(having, rows), True, "named by --counter")
+
+
+def _judge_mark(mark: Cue, finding: Finding, context: Context) -> CueDecision:
+    label = finding.label or ""
+    if _effect(finding) < _LEAST_EFFECT:
+        return CueDecision(mark, label, False, "it says too little of the label to be a leak")
+    if not _rest_tells_label(mark, label, context):
+        return CueDecision(mark, label, False, "without it the text does not tell the label")
+    reason = "it marks where a text came from, and the rest of the text tells the label"
+    return CueDecision(mark, label, True, reason)
+
+
+def _holds(mark: Cue, cue: Cue) -> bool:
+    """Whether a word is a fixed part of a mark or of a longer cue."""
+    if mark.side != cue.side and cue.side >= 0:
+        return False
+    written = mark.seen if isinstance(mark, Span) else [mark.text]
+    return mark.text == cue.text or fmean(bool(cue.pattern.search(own)) for own in written) > 0.8
+
+
 def judge_cues(
     correlations: Sequence[Correlation],
     context: Context,
     keep: Sequence[str] = (),
-    counter: Sequence[str] = (),
+    counter: Sequence[Cue] = (),
 ) -> list[CueDecision]:
-    """A decision on each word that the user names, and on each lexical correlation."""
-    fields, rows = context.data.fields, sample(context.data.examples, 10 * _MOST_ROWS, 0)
-    decisions = []
-    for text in counter:
-        having = [
-            [row for row in rows if Cue(text, side).is_in(row)] for side in range(len(fields))
-        ]
-        for side, own in enumerate(having):
-            if own and len(own) >= max(map(len, having)) / 2:
-                cue, label = Cue(text, side), _favoured_label(own, rows)
-                cue = replace(cue, placement=_placement(cue, own, context) or "anywhere")
-                decisions.append(CueDecision(cue, label, True, "named by --counter"))
+    """A decision on each mark, each cue that the user names, and each lexical correlation."""
+    fields, decisions = context.data.fields, []
+    for mark, finding in ((own.cue, own.finding) for own in correlations if own.cue):
+        # Taking out only the middle of a mark leaves the rest as a new one, so a part names the whole.
+        if SourceMarks.name in keep or any(_holds(mark, Cue(text)) for text in keep):
+            decisions.append(CueDecision(mark, finding.label, False, "named by --keep"))
+        elif any(_holds(mark, cue) for cue in counter):
+            decisions.append(CueDecision(mark, finding.label, True, "named by --counter"))
+        else:
+            decisions.append(_judge_mark(mark, finding, context))
+    marks = [own.cue for own in decisions]
+    decisions += [_named(cue, context) for cue in counter if not any(_holds(m, cue) for m in marks)]
+    inside = frozenset().union(*(own.words for own in correlations if own.cue))
     for correlation in (
         correlation for correlation in correlations if correlation.finding.kind == "lexical"
     ):
         cue = Cue(correlation.finding.feature, fields.index(correlation.finding.column or ""))
-        if any(
-            own.countered and own.cue.side == cue.side and cue.pattern.search(own.cue.text)
-            for own in decisions
+        if not inside.isdisjoint(cue.text.split()) or any(
+            own.countered and _holds(own.cue, cue) for own in decisions
         ):
             continue
         decision = _judge(cue, correlation, context)
@@ -206,15 +238,25 @@ def judge_cues(
     return decisions
 
 
-class CueWord(Shortcut):
-    """One cue. Its counter is `Cue.balanced`, which `repair` applies to every row."""
+class CueWord(Leak):
+    """One word, phrase or mark."""
 
     def __init__(self, decision: CueDecision) -> None:
-        self.decision, self.name = decision, f"cue “{decision.cue.text}”"
+        self.decision, self.reason, text = decision, decision.reason, decision.cue.text
+        self.is_asked_for = decision.reason == "named by --counter"
+        self._is_mark = isinstance(decision.cue, Span) and decision.cue.expression != text
+        self.name = text if self._is_mark else f"cue “{text}”"
+
+    @property
+    def asked_as(self) -> str:
+        return self.decision.cue.text
 
     @property
     def countered_as(self) -> tuple[str, str]:
-        return "cue", self.decision.cue.text
+        return SourceMarks.kind if self._is_mark else "cue", self.decision.cue.text
+
+    def edited(self, row: Example, context: Context) -> Example:
+        return self.decision.cue.balanced(row, context)
 
     def _both_ways(self, context: Context) -> Iterator[Example]:
         """Each row with the cue and without. On misleading rows alone, a model that read the cue
@@ -225,12 +267,8 @@ class CueWord(Shortcut):
         }
         for row in labels_in_turn(context.data.examples):
             for has_cue, changed in ((True, cue.inserted(row, context)), (False, cue.removed(row))):
-                way = "agrees" if has_cue == (row.id in favoured) else "misleads"
-                made = row.derive("cue", text=changed.text, pair=changed.pair)
-                yield replace(made, meta={**made.meta, DIRECTION: way})
+                yield directed(row, changed, "cue", has_cue == (row.id in favoured))
 
     def probes(self, context: Context) -> list[Probe]:
-        question = (
-            f"Does it keep its answer when “{self.decision.cue.text}” is put in or taken out?"
-        )
-        return [Probe(self.name, question, self._both_ways(context), "same")]
+        question = f"Does it keep its answer with and without the {self.name}?"
+        return [Probe(self.name, question, self._both_ways(context), "same", rows_for_a_text=2)]

@@ -1,6 +1,6 @@
 """How far a model leans on a shortcut: its score where a correlation misleads, and its failures on probes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,11 @@ from unshortcut.data.words import plain_words
 from unshortcut.evaluation.intervals import Estimate, gap_between, mean_of, share_of
 from unshortcut.evaluation.results import differs, row_scores
 from unshortcut.generators.words import content_words, is_negation
-from unshortcut.shortcuts.base import Correlation, Excerpt, Finding, Probe, Reliance
+from unshortcut.shortcuts.base import Correlation, Excerpt, Finding, Predict, Probe, Reliance
 
 if TYPE_CHECKING:
     from unshortcut.backends.base import Predictor
 
-Predict = Callable[[DataSet], list[Prediction]]
 SHOWN = 3
 _FEWEST_ROWS = 5
 
@@ -60,7 +59,10 @@ def shortest(rows: Sequence[Example], among: Sequence[int]) -> list[int]:
     return sorted(among[:50], key=lambda i: sum(map(len, rows[i].texts)))[:SHOWN]
 
 
-def marks_for(finding: Finding, row: Example) -> list[str]:
+def marks_for(correlation: Correlation, row: Example) -> list[str]:
+    finding = correlation.finding
+    if correlation.words:
+        return list(correlation.words.intersection(plain_words(" ".join(row.texts))))
     if finding.kind == "lexical":
         return finding.feature.split()
     if finding.kind == "negation":
@@ -84,7 +86,7 @@ def with_reliance(correlation: Correlation, data: DataSet, predict: Predict, row
     reliance = Reliance(mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads))
     misled, said = sides[1].examples, predict(sides[1])
     errors = [
-        excerpt(misled[i], marks_for(finding, misled[i]), said[i].value)
+        excerpt(misled[i], marks_for(correlation, misled[i]), said[i].value)
         for i in shortest(misled, np.flatnonzero(misleads < 0.5).tolist())
     ]
     return replace(finding, reliance=reliance, examples=errors or finding.examples)

@@ -8,26 +8,39 @@ from unshortcut.shortcuts.answer_position import AnswerPosition
 from unshortcut.shortcuts.answer_type import AnswerType
 from unshortcut.shortcuts.base import Correlation, Shortcut
 from unshortcut.shortcuts.clause import IrrelevantClauses
+from unshortcut.shortcuts.columns import Columns
 from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.gender import Gender
+from unshortcut.shortcuts.identity import IdentityTerms
 from unshortcut.shortcuts.length import Length
 from unshortcut.shortcuts.lexical import Lexical
+from unshortcut.shortcuts.marks import SourceMarks
+from unshortcut.shortcuts.names import Names, Numbers
 from unshortcut.shortcuts.negation import Negation
 from unshortcut.shortcuts.overlap import Overlap
 from unshortcut.shortcuts.partial_input import PartialInput
 from unshortcut.shortcuts.reliance import excerpt, marks_for, shortest
 from unshortcut.shortcuts.sentence_overlap import SentenceOverlap
+from unshortcut.shortcuts.slices import ErrorSlices
 from unshortcut.shortcuts.swap import SwappedInputs
 from unshortcut.shortcuts.typo import Typos
 from unshortcut.shortcuts.word_order import WordOrder
 
 SHORTCUTS: list[Shortcut] = [
-    Lexical(), PartialInput(), Overlap(), Length(), Negation(), IrrelevantClauses(), Typos(),
-    SwappedInputs(), WordOrder(), AnswerPosition(), SentenceOverlap(), AnswerLength(), AnswerType(),
+    Lexical(), SourceMarks(), Gender(), Names(), Numbers(), PartialInput(), Overlap(), Length(),
+    Negation(), IrrelevantClauses(), Typos(), SwappedInputs(), WordOrder(), ErrorSlices(),
+    AnswerPosition(), SentenceOverlap(), AnswerLength(), AnswerType(),
 ]  # fmt: skip
 
 
-def shortcuts_for(data: DataSet, extra: Sequence[Shortcut] = ()) -> list[Shortcut]:
-    return [shortcut for shortcut in (*SHORTCUTS, *extra) if shortcut.applies_to(data)]
+def shortcuts_for(
+    data: DataSet,
+    extra: Sequence[Shortcut] = (),
+    groups: Sequence[str] = (),
+    reference: DataSet | None = None,
+) -> list[Shortcut]:
+    every = Columns(groups), IdentityTerms(reference), *SHORTCUTS, *extra
+    return [shortcut for shortcut in every if shortcut.applies_to(data)]
 
 
 def strongest_first(found: Iterable[list[Correlation]]) -> list[Correlation]:
@@ -50,5 +63,5 @@ def measure_all(data: DataSet, shortcuts: Sequence[Shortcut]) -> dict[str, list[
     found = {shortcut.name: _measured(shortcut, views) for shortcut in shortcuts}
     for each in strongest_first(found.values()):
         misled = (rows[index] for index in shortest(rows, each.misleads[:50].tolist()))
-        each.finding.examples = [excerpt(row, marks_for(each.finding, row)) for row in misled]
+        each.finding.examples = [excerpt(row, marks_for(each, row)) for row in misled]
     return found

@@ -34,7 +34,11 @@ def _training_file(plan: Plan, sets: Sequence[DataSet], drawn: Sequence[DataSet]
         if (row.generator or row.source_key not in known) and labels.issuperset(row.gold_labels)
     ]
     weight = min(_COUNTER_SHARE * len(own) / max(len(counter), 1), _HEAVIEST)
-    rows = [_weighted(plan.spread(row, context), 1) for row in own.examples]
+    weights = plan.weights(own).tolist()
+    rows = [
+        _weighted(plan.edited(row, context), w)
+        for row, w in zip(own.examples, weights, strict=True)
+    ]
     return own.having(rows + [_weighted(row, row.weight * weight) for row in counter])
 
 

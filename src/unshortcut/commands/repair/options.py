@@ -16,14 +16,17 @@ class RepairOptions:
     keep: tuple[str, ...] = ()
     """A word, phrase or shortcut (such as typo) to leave alone. Repeat it for more."""
     counter: tuple[str, ...] = ()
-    """A word, phrase or shortcut to counter whatever the evidence. Repeat it for more."""
+    """A word, phrase or shortcut to counter whatever the evidence; or a regular expression; or a file
+    of terms that can stand for each other. Repeat it for more."""
+    group: tuple[str, ...] = ()
+    """A column that should not decide the label. Repeat it for more."""
     max_loss: Percentage = 1.0
     """Points of any metric that ordinary rows may lose."""
     max_disagreement: Percentage | None = None
     """Without --dev: the percentage of ordinary rows whose prediction may change. Default: 5, or
     15 for QA."""
     budget: Annotated[int, Interval(ge=1000, le=10**9)] | None = None
-    """Tokens to train on; the time grows with it. Default: 300,000 to 600,000, by model size."""
+    """Tokens to train on; the time grows with it. Default: up to 600,000, by model size and shortcut."""
     teacher: str | None = None
     """A model that drops the generated rows whose label it doubts."""
     method: str | None = None
@@ -35,8 +38,8 @@ class RepairOptions:
     """Fixes the split, the generated rows and training."""
 
     def __post_init__(self) -> None:
-        for name in ("keep", "counter"):
+        for name in ("keep", "counter", "group"):
             words = (word.strip() for word in getattr(self, name))
-            object.__setattr__(self, name, tuple(filter(None, words)))
+            object.__setattr__(self, name, tuple(dict.fromkeys(filter(None, words))))
         if both := set(self.keep) & set(self.counter):
             raise InputError(f"{min(both)!r} is named by both --keep and --counter.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.repair.plan import Plan
+from unshortcut.commands.repair.plan_file import write_plan
 from unshortcut.commands.repair.result import Repair
 from unshortcut.data.example import DataSet
 from unshortcut.data.writing import write_examples
@@ -14,7 +15,7 @@ from unshortcut.errors import InputError
 from unshortcut.evaluation.results import pool
 from unshortcut.report.card import write_card
 from unshortcut.report.page import write_page
-from unshortcut.storage import write_json
+from unshortcut.storage import beside, write_json
 
 RECORD_FILE = "repair.json"
 _RECORDED = """repaired improved verdict strength verified rows tried ordinary probes tests share_templates
@@ -24,8 +25,7 @@ seconds trainable_parameters""".split()
 def report_folder(out: str | Path, report: str | Path | None) -> Path:
     model = Path(out).resolve()
     if report is None:
-        named = Path(out) if Path(out).name not in ("", "..") else model
-        return named.parent / f"{named.name}-report"
+        return beside(out, "report")
     if Path(report).resolve().is_relative_to(model) or model.is_relative_to(Path(report).resolve()):
         raise InputError(
             f"--report {report} and --out {out} must lie apart: the report quotes rows of the "
@@ -41,13 +41,14 @@ def write_model(
     model.method.save(model.tokenizer, folder)
     write_card(folder, model, result.rows, result.trainable_parameters)
     record = json.dumps({k: v for k, v in asdict(result).items() if k in _RECORDED})
-    for number, cue in enumerate(plan.cues, 1):  # A cue's name quotes the data.
-        record = record.replace(json.dumps(cue.name)[1:-1], f"cue {number}")
+    quoting = (own for own in plan.countered if "“" in own.name)  # Such a name quotes the data.
+    for number, own in enumerate(quoting, 1):
+        record = record.replace(json.dumps(own.name)[1:-1], f"{own.countered_as[0]} {number}")
     write_json(folder / RECORD_FILE, json.loads(record) | {"data": {s.name: len(s) for s in sets}})
 
 
 def write_report(result: Repair, training: Sequence[DataSet], folder: Path) -> None:
     write_page(folder, "Repair report", result.blocks())
-    write_json(folder / "plan.json", [asdict(decision) for decision in result.decisions])
+    write_plan(folder / "plan.json", result.decisions)
     if training:
         write_examples(pool(training), folder / "rows.jsonl")

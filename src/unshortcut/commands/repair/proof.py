@@ -15,7 +15,8 @@ from unshortcut.evaluation.routing import measure_routes
 from unshortcut.evaluation.verdict import Change, judge
 from unshortcut.report.sections import change as signed
 from unshortcut.report.sections import title
-from unshortcut.shortcuts.reliance import Predict, excerpt, remembering, shortest
+from unshortcut.shortcuts.base import Predict
+from unshortcut.shortcuts.reliance import excerpt, remembering, shortest
 from unshortcut.shortcuts.templates import sharing_templates
 
 _ROUTED_TOKENS = 1500
@@ -44,7 +45,7 @@ def _figures(ordinary: Sequence[Change], probes: Sequence[Change], result: Repai
         shared = any(own.data in result.share_templates for own in aims)
         text += f" {title(metric)} on held-out probes went from {before:.1f} to {after:.1f}"
         text += " (same constructions as the generated rows)." if shared else "."
-    for change, where in zip(ordinary, ["", ", where the cue still helps,"], strict=False):
+    for change, where in zip(ordinary, ["", ", where the leak still helps,"], strict=False):
         cost = signed(change.result.differences[metric]).removesuffix(" ≈")
         text += f" On {change.data.name}{where} it changed by {cost}."
     return text + " That cost is unverified." * (not result.verified)
@@ -65,9 +66,9 @@ def prove(
     def compared(*sets: DataSet) -> list[Change]:
         return [Change(data, backbone(data), repaired(data)) for data in sets]
 
-    # As given, the rows reward a cue, so the limit applies with the cue spread evenly.
-    ordinary = compared(plan.context("test").data, *[plan.splits.test] * bool(plan.cues))
-    drawn = [rows for shortcut in plan.countered for _, rows, _ in plan.draw(shortcut, "test")]
+    # As given, the rows reward a leak, so the limit applies with it neutralised.
+    ordinary = compared(plan.context("test").data, *[plan.splits.test] * bool(plan.leaks))
+    drawn = [rows for shortcut in plan.tested for _, rows, _ in plan.draw(shortcut, "test")]
     probes = compared(*drawn, *plan.splits.counter_sets["test"])
     verdict = judge(
         ordinary[:1], probes or ordinary[:1], max_loss=setup.options.max_loss, beyond_noise=True

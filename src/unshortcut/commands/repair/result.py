@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from unshortcut.commands.repair.plan import Decision, Plan
+from unshortcut.commands.repair.plan import Plan
+from unshortcut.commands.repair.plan_file import Decision
 from unshortcut.commands.repair.selection import Trial
 from unshortcut.data.example import DataSet
 from unshortcut.evaluation.results import Result
@@ -12,6 +13,7 @@ from unshortcut.evaluation.verdict import DIRECTION
 from unshortcut.report import sections
 from unshortcut.report.blocks import Block, Chart, Examples, Heading, Paragraph, Table
 from unshortcut.shortcuts.base import Excerpt, Finding
+from unshortcut.shortcuts.merging import merged
 from unshortcut.shortcuts.reliance import ProbeResult
 from unshortcut.shortcuts.table import strongest_first
 
@@ -63,6 +65,8 @@ class Repair:
     seconds: float = 0.0
     report: str | None = None
     """The folder of the report."""
+    plan: str | None = None
+    """The file that a dry run wrote."""
     rows_file: str | None = None
     """For a model that we cannot train: the file to train it on."""
 
@@ -163,7 +167,7 @@ def planned(plan: Plan, rows: Sequence[DataSet]) -> Repair:
         out=None,
         fields=plan.splits.train.fields,
         verified=plan.splits.verified,
-        findings=[each.finding for each in strongest_first(plan.correlations.values())],
+        findings=[each.finding for each in merged(strongest_first(plan.correlations.values()))],
         decisions=plan.decisions,
         weaknesses=plan.probes,
         rows={data.name: len(data) for data in rows},

@@ -12,7 +12,9 @@ from unshortcut.backends.table import ModelLike, has_weights, open_model, with_t
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.repair.black_box import write_rows
 from unshortcut.commands.repair.output import report_folder, write_model, write_report
-from unshortcut.commands.repair.plan import Plan, make_plan
+from unshortcut.commands.repair.plan import Plan
+from unshortcut.commands.repair.plan_file import offer_plan
+from unshortcut.commands.repair.planning import make_plan
 from unshortcut.commands.repair.proof import prove
 from unshortcut.commands.repair.result import Repair, not_repaired, planned
 from unshortcut.commands.repair.sampling import draw_rows
@@ -27,10 +29,11 @@ from unshortcut.commands.repair.setup import (
 from unshortcut.commands.repair.splits import hold_out
 from unshortcut.commands.repair.training import announce_time, faults_of, train_and_choose
 from unshortcut.data.example import DataSet
-from unshortcut.data.reading import Data
+from unshortcut.data.reading import Data, read
 from unshortcut.errors import InputError
-from unshortcut.shortcuts.base import Shortcut
-from unshortcut.shortcuts.reliance import Predict, remembering
+from unshortcut.shortcuts.base import Predict, Shortcut
+from unshortcut.shortcuts.named import is_term_file
+from unshortcut.shortcuts.reliance import remembering
 from unshortcut.shortcuts.table import shortcuts_for
 from unshortcut.storage import Workspace
 from unshortcut.training.lower_layers import lower_layers_kept
@@ -67,7 +70,9 @@ def repair(
     dev: Data = None,
     test: Data = None,
     counter_set: Data = None,
+    reference_text: Data = None,
     shortcuts: Sequence[Shortcut] = (),
+    plan: str | Path | None = None,
     report: str | Path | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
@@ -78,20 +83,23 @@ def repair(
     `dev` holds rows that the model has not seen, `test` sets are only reported, and `counter_set`
     and `shortcuts` add your own. Where nothing is gained, the saved model is the old one. For a
     function or an estimator, `out` gets rows to train it on. The report quotes rows, so it goes to
-    a folder of its own: `report`, or `<out>-report`.
+    a folder of its own: `report`, or `<out>-report`. A dry run writes `<out>-plan.json`, which
+    `plan` takes back.
     """
     started, model = time.monotonic(), with_tokenizer(model, options)
-    setup = parse_options(options)
+    setup = parse_options(options, plan)
     if out is None and not dry_run:
         raise InputError("Give --out DIR, or --dry-run.")
     with ExitStack() as stack:
         if out is not None and not dry_run:
             report = report_folder(out, report)
-            reads = [model, setup.options.teacher, data, dev, test, counter_set]
+            reads = [model, setup.options.teacher, data, dev, test, counter_set, reference_text]
+            reads += [name for name in setup.options.counter if is_term_file(name)]
             report_space, space = (
                 stack.enter_context(shared_output(own, overwrite, reads)) for own in (report, out)
             )
         inputs = read_inputs(data, dev, test, counter_set, setup.reading)
+        reference = None if reference_text is None else read(reference_text, labelled=False)
         opened = open_for_repair(model, inputs, setup)
         inputs = checked(inputs, opened, setup)
         teacher = setup.options.teacher and open_model(
@@ -103,17 +111,19 @@ def repair(
         if student:
             stack.enter_context(lower_layers_kept(student))
             announce_time(splits, backbone)
-        plan = make_plan(splits, shortcuts_for(splits.train, shortcuts), backbone, setup.options)
-        rows = draw_rows(plan, opened, teacher or None)
+        every = shortcuts_for(splits.train, shortcuts, setup.options.group, reference)
+        made = make_plan(splits, every, backbone, setup.options)
+        rows = draw_rows(made, opened, teacher or None, setup.options.budget)
+        result = planned(made, rows)
         if dry_run:
-            return planned(plan, rows)
-        result = replace(planned(plan, rows), out=str(out), report=str(report))
+            return replace(result, plan=offer_plan(out, made.decisions, overwrite) if out else None)
+        result = replace(result, out=str(out), report=str(report))
         if student:
-            result = _trained(result, student, backbone, plan, rows, inputs, setup, space)
+            result = _trained(result, student, backbone, made, rows, inputs, setup, space)
         else:
-            result = write_rows(result, plan, inputs.train, rows, opened.description, space.result)
+            result = write_rows(result, made, inputs.train, rows, opened.description, space.result)
         result = replace(result, seconds=result.seconds + time.monotonic() - started)
         if student:
-            write_model(result, student, plan, inputs.train, space.result)
+            write_model(result, student, made, inputs.train, space.result)
         write_report(result, rows, report_space.result)
     return result

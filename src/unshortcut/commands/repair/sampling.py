@@ -11,7 +11,7 @@ from unshortcut.data.example import DataSet, Example
 from unshortcut.generators.teacher import confirmed
 from unshortcut.shortcuts.base import Supply, anchored
 
-_MOST_PASSES, _MOST_PASSES_WITH_CUES = 3, 12  # Each pass tosses a cue anew, so more are of use.
+_MOST_PASSES, _MOST_PASSES_WITH_LEAKS = 3, 12  # Each pass edits a leak anew, so more are of use.
 _ANCHOR_SHARE, _OWN_SET_SHARE, _DOMAIN_SHARE, _REBALANCED_SHARE = 30, 25, 20, 150
 _ROWS_AT_ONCE, _MOST_REPEATS = 32, 8
 
@@ -36,8 +36,8 @@ def _supplies(plan: Plan, by_domain: bool, turn: int) -> list[Supply]:
         return context.random.sample(rows, len(rows))
 
     rows = context.data.examples
-    if plan.cues:
-        spread = (plan.spread(row, context) for row in shuffled(_oversampled(rows)))
+    if plan.leaks:
+        spread = (plan.edited(row, context) for row in shuffled(_oversampled(rows)))
         supplies = [Supply("rebalanced", _REBALANCED_SHARE, spread)]
     else:
         supplies = [Supply("anchor", _ANCHOR_SHARE, (anchored(row, row) for row in shuffled(rows)))]
@@ -63,14 +63,21 @@ def _take(rows: Iterator[Example], tokens: float, model: Predictor) -> tuple[lis
     return taken, used
 
 
-def draw_rows(plan: Plan, model: Predictor, teacher: Predictor | None) -> list[DataSet]:
-    """One set for each supply. A supply that runs out is drawn again, with fresh edits."""
+def draw_rows(
+    plan: Plan, model: Predictor, teacher: Predictor | None, budget: int | None
+) -> list[DataSet]:
+    """One set for each supply. A supply that runs out is drawn again, with fresh edits.
+
+    `budget` is the user's own.
+    """
     splits = plan.splits
     if not (plan.countered or splits.counter_sets["train"]):
         return []
+    shares = [own.budget_share for own in plan.tested] + [1.0] * len(splits.counter_sets["train"])
+    budget = budget or int(splits.budget * max(shares, default=1))
     drawn: dict[str, list[Example]] = {}
     left: dict[str, float] = {}
-    passes = _MOST_PASSES_WITH_CUES if plan.cues else _MOST_PASSES
+    passes = _MOST_PASSES_WITH_LEAKS if plan.leaks else _MOST_PASSES
     for turn in range(passes):
         if turn and max(left.values()) <= 0:
             break
@@ -78,7 +85,7 @@ def draw_rows(plan: Plan, model: Predictor, teacher: Predictor | None) -> list[D
         if not turn:
             # With few ordinary rows the budget shrinks, or generated ones would swamp them.
             ordinary = passes * len(splits.train) * splits.row_tokens / supplies[0].share
-            each = min(splits.budget / sum(supply.share for supply in supplies), ordinary)
+            each = min(budget / sum(supply.share for supply in supplies), ordinary)
             left = {supply.name: each * supply.share for supply in supplies}
         for supply in supplies:
             rows, used = _take(iter(supply.rows), left[supply.name], model)
@@ -86,7 +93,7 @@ def draw_rows(plan: Plan, model: Predictor, teacher: Predictor | None) -> list[D
             left[supply.name] -= used
     sets = []
     for name, rows in drawn.items():
-        if plan.cues:  # The backbone leans on the cue, so its own answers are no target.
+        if plan.leaks:  # The backbone leans on the leak, so its own answers are no target.
             rows = [replace(row, target=None) for row in rows]
         data = splits.train.having(rows, name)
         if teacher is not None and rows and rows[0].target is None and rows[0].generator:

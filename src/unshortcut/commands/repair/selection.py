@@ -7,7 +7,8 @@ from unshortcut.commands.repair.options import RepairOptions
 from unshortcut.commands.repair.plan import Plan
 from unshortcut.evaluation.verdict import Change, Verdict, judge
 from unshortcut.progress import log
-from unshortcut.shortcuts.reliance import Predict, remembering
+from unshortcut.shortcuts.base import Predict
+from unshortcut.shortcuts.reliance import remembering
 
 _STRENGTHS = (1.0, 0.8, 0.6, 0.4)
 
@@ -32,7 +33,7 @@ class Chooser:
         disagreement = options.max_disagreement
         if disagreement is None:
             # Where the backbone leans on a cue, disagreeing with it is the aim.
-            free = plan.splits.verified or plan.cues
+            free = plan.splits.verified or plan.leaks
             disagreement = 100 if free else model.task.max_disagreement
         self.max_loss, self.max_disagreement = options.max_loss, disagreement
         self._by_score: dict[float, Verdict] = {}

@@ -1,6 +1,7 @@
 """From the arguments of `repair` to its options, its data and its model."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from unshortcut.backends.base import Predictor
@@ -14,7 +15,9 @@ from unshortcut.backends.options import (
 from unshortcut.backends.table import ModelLike, has_weights, open_model
 from unshortcut.backends.torch import source_of
 from unshortcut.commands.repair.options import RepairOptions
+from unshortcut.commands.repair.plan_file import following
 from unshortcut.data.example import DataSet, only_label, telling_rows
+from unshortcut.data.groups import check_groups
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, check_one_task, read_all, read_some
 from unshortcut.errors import InputError
@@ -48,8 +51,11 @@ class Inputs:
     counter_sets: list[DataSet]
 
 
-def parse_options(given: dict[str, Any]) -> Setup:
-    given = given | {k: [given[k]] for k in ("keep", "counter") if isinstance(given.get(k), str)}
+def parse_options(given: dict[str, Any], plan: str | Path | None = None) -> Setup:
+    for name in {"keep", "counter", "group"} & given.keys():
+        own = [given[name]] if isinstance(given[name], str | Path) else given[name]
+        if isinstance(own, list | tuple):
+            given = given | {name: [str(v) if isinstance(v, Path) else v for v in own]}
     options, adapters, lora, answers, reading, *running = split_options(
         given, RepairOptions, AdapterOptions, LoraOptions, AnswerOptions, ReadOptions,
         DeviceOptions, ModelOptions, FunctionOptions,
@@ -68,6 +74,7 @@ def parse_options(given: dict[str, Any]) -> Setup:
         method=name, epochs=1, learning_rate=options.learning_rate, seed=options.seed
     )
     methods = MethodOptions(MixtureConfig(**vars(adapters)), lora=lora)
+    options = options if plan is None else following(plan, options)
     return Setup(options, training, methods, run_options(*running), answers, reading)
 
 
@@ -116,5 +123,6 @@ def checked(inputs: Inputs, model: Predictor, setup: Setup) -> Inputs:
     inputs = Inputs(*(list(map(model.checked, sets)) for sets in vars(inputs).values()))
     if label := only_label(inputs.train):
         raise InputError(f"Every row is labelled {label!r}. Give the model's whole training file.")
+    check_groups(setup.options.group, inputs.train + inputs.dev)
     check_label_order(model, inputs.train + inputs.dev, setup.reading, setup.run)
     return inputs

@@ -12,7 +12,7 @@ from unshortcut.commands.repair.setup import Setup
 from unshortcut.commands.repair.splits import Splits
 from unshortcut.data.example import DataSet
 from unshortcut.progress import duration, log
-from unshortcut.shortcuts.reliance import Predict
+from unshortcut.shortcuts.base import Predict
 from unshortcut.storage import Workspace, digest
 from unshortcut.training.loop import History, fit
 from unshortcut.training.targets import add_teachers, encode_set, weigh

@@ -1,0 +1,31 @@
+"""Terms of one kind that go with different labels, although one could stand for another."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from unshortcut.data.example import Example
+from unshortcut.data.splitting import labels_in_turn
+from unshortcut.generators.context import Context
+from unshortcut.generators.terms import Terms
+from unshortcut.shortcuts.base import Leak, Probe
+
+
+@dataclass
+class Swaps(Leak):
+    name: str
+    described: str
+    """One of the terms, as in "a name"."""
+    terms: Terms
+    objection: str | None = None
+
+    def edited(self, row: Example, context: Context) -> Example:
+        return self.terms.swapped(row, context.random, context.english)
+
+    def _swapped(self, context: Context) -> Iterator[Example]:
+        for row in labels_in_turn(context.data.examples):
+            if (made := self.edited(row, context)).texts != row.texts:
+                yield row.derive("term-swap", text=made.text, pair=made.pair)
+
+    def probes(self, context: Context) -> list[Probe]:
+        question = f"Does it keep its answer when {self.described} is swapped for another?"
+        return [Probe(self.name, question, self._swapped(context), "same")]
