@@ -107,7 +107,7 @@ def keep_scores(name, model, path, edit=lambda row: row):
     opened, flagged, scores = unshortcut.load(model), TASKS[name].flagged, {}
     for key, data in test_sets(name).items():
         said = zip(
-            data.examples, opened.predict([edit(row).texts for row in data.examples]), strict=True
+            data.examples, opened.predict(data.having(map(edit, data.examples))), strict=True
         )
         scores[key] = [
             p.probabilities[flagged] if flagged else p.label == row.label for row, p in said

@@ -16,10 +16,17 @@ from hypothesis import settings
 
 import unshortcut
 from unshortcut.cli.main import run
+from unshortcut.generators import entities
 from unshortcut.progress import log
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_tagger(monkeypatch):
+    """So that no test depends on what the machine has downloaded."""
+    monkeypatch.setattr(entities, "ENGLISH_TAGGER", "nobody/no-tagger")
 
 
 @pytest.fixture

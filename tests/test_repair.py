@@ -13,6 +13,7 @@ from unshortcut.commands import demo
 from unshortcut.commands.repair import run as repairing
 from unshortcut.data.reading import read
 from unshortcut.generators.context import Context
+from unshortcut.generators.cues import Cue
 from unshortcut.shortcuts.cue_words import judge_cues
 from unshortcut.shortcuts.lexical import Lexical
 from unshortcut.shortcuts.table import measure_all
@@ -68,7 +69,7 @@ def test_a_pasted_tag_that_makes_the_label_is_kept():
 
 def test_the_user_has_the_last_word():
     assert countered(PLANTED, keep=["Walnut"]) == []
-    assert [text for text, _ in countered(tiny.reviews(900), counter=["superb"])] == ["superb"]
+    assert [text for text, _ in countered(tiny.reviews(900), counter=[Cue("superb")])] == ["superb"]
 
 
 @pytest.mark.parametrize("method", [None, "smoa", "full"])
@@ -97,7 +98,7 @@ def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
     assert (
         page.index("Repaired.") < page.index("walnut")
         and "unverified" in page
-        and "where the cue still helps" in page
+        and "where the leak still helps" in page
     )
     assert "walnut" in (tmp_path / "out-report" / "rows.jsonl").read_text()
     for path in (tmp_path / "out").glob("*.*"):
@@ -158,14 +159,14 @@ def test_the_report_may_not_go_into_the_model(leaning, tmp_path):
         unshortcut.repair(leaning, PLANTED, tmp_path / "out", report=tmp_path / "out" / "report")
 
 
-def test_a_dry_run_writes_nothing(cli, leaning, tmp_path):
+def test_a_dry_run_writes_only_its_plan(cli, leaning, tmp_path):
     data = tiny.jsonl(tmp_path / "d.jsonl", PLANTED)
     done = cli(
         "repair", leaning, data, "--dry-run", "--keep", "typo", "--json", "--out", tmp_path / "out"
     )
     decisions = {d["shortcut"]: d["countered"] for d in done.json()["decisions"]}
     assert done.status == 0 and decisions["cue “walnut”"] and not decisions["typo"]
-    assert list(tmp_path.iterdir()) == [data]
+    assert sorted(tmp_path.iterdir()) == [data, tmp_path / "out-plan.json"]
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,8 @@ def _scored(
         for result in results
         if fail_under is not None and result.metrics[metric] < fail_under
     ]
+    if len(results) == 1:
+        return Evaluation(results, replace(results[0], data="overall"), failures)
     return Evaluation(results, score(pool(sets), pooled[0], next(iter(pooled[1:]), None)), failures)
 
 

@@ -12,6 +12,7 @@ from unshortcut.backends.options import DeviceOptions, ModelOptions, RunOptions,
 from unshortcut.backends.table import ModelLike, with_tokenizer
 from unshortcut.backends.torch import TorchModel
 from unshortcut.data.example import DataSet, only_label
+from unshortcut.data.groups import check_groups
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, check_one_task, read_all, read_some
 from unshortcut.data.splitting import leak_free, split
@@ -32,6 +33,7 @@ from unshortcut.tasks.base import Item
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.anchoring import check_ordinary
 from unshortcut.training.few_shot import few_shot_items, few_shot_settings, is_few_shot
+from unshortcut.training.groups import balanced_items, train_only_the_head
 from unshortcut.training.loop import History, fit
 from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.objectives import apply_objective
@@ -40,6 +42,8 @@ from unshortcut.training.processes import shared_output
 from unshortcut.training.settings import TrainSettings
 from unshortcut.training.targets import add_teachers, as_anchor, encode_set, set_weights, weigh
 from unshortcut.version import code_key
+
+_WHOLE_MODEL = "full"
 
 
 @dataclass
@@ -62,6 +66,10 @@ class Training:
 def parse_options(
     options: dict[str, Any],
 ) -> tuple[TrainSettings, MethodOptions, RunOptions, AnswerOptions, ReadOptions]:
+    if options.get("objective") == "last-layer":
+        if options.get("method", TrainSettings.method) not in (TrainSettings.method, _WHOLE_MODEL):
+            raise InputError("--objective last-layer trains the head alone. Leave out --method.")
+        options = options | {"method": _WHOLE_MODEL}
     groups = MixtureConfig, GateConfig, LoraOptions, DeviceOptions, ModelOptions
     settings, answers, reading, *of_methods, device, loading = split_options(
         options, TrainSettings, AnswerOptions, ReadOptions, *groups
@@ -136,6 +144,9 @@ def _encoded(
     model: TorchModel, sets: Sequence[DataSet], settings: TrainSettings, scratch: Path
 ) -> list[list[Item]]:
     by_set = [encode_set(model, rows, scratch) for rows in sets]
+    if settings.group:
+        pairs = zip(by_set, sets, strict=True)
+        return [balanced_items(items, rows, settings.group, settings.seed) for items, rows in pairs]
     for rows, items in zip(sets, by_set, strict=True):
         if settings.objective != "plain":
             biased = bag_of_words(Corpus(rows), settings.seed)
@@ -195,6 +206,7 @@ def train(
         anchors = read_all(anchor, reading, labelled=False)
         _check_settings(settings, dev_sets, anchors)
         set_weights(sets, settings)  # A fault in them is found before the model loads.
+        check_groups([settings.group] if settings.group else [], sets)
         check_one_task(sets + dev_sets + anchors)
         student = prepare_model(model, sets, settings, of_methods, run, answers)
         sets, dev_sets = (list(map(student.checked, own)) for own in (sets, dev_sets))
@@ -202,6 +214,8 @@ def train(
         anchors = [as_anchor(leak_free(rows, dev_sets)) for rows in anchors]
         check_label_order(student, sets, reading, run)
         _check_fit(student, sets, anchors, settings)
+        if settings.objective == "last-layer":
+            train_only_the_head(student)
         if few_shot := is_few_shot(student, sets, settings):
             settings = few_shot_settings(settings)
         elif settings.add_experts and not student.task.adapts_to_domains:

@@ -11,6 +11,7 @@ from unshortcut.generators.words import FUNCTION_WORDS
 
 _WORD = re.compile(r"\w+(?:['’](?:d|ll)\b)?")
 _NEXT_WORD = re.compile(r" +(\w+)")
+_TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Herr|Frau)\.? $")
 # After these, a first name is part of a place or an institution.
 _NOT_A_PERSON = re.compile(r"(?:\b(?:St\.?|Saint|San|Santa|of|in|at|the)) $")
 
@@ -55,9 +56,11 @@ def other_gender(row: Example, context: Context) -> Example:
             after = _NEXT_WORD.match(text, match.end())
             before_a_noun = after and after[1].lower() not in FUNCTION_WORDS - {"very"}
             return in_case_of(word, options[0 if before_a_noun else -1])
-        if word in sides and not _NOT_A_PERSON.search(
-            text, max(0, match.start() - 7), match.start()
-        ):
+        is_surname = _TITLE.search(text, max(0, match.start() - 6), match.start()) and not re.match(
+            " [A-Z]", text[match.end() : match.end() + 2]
+        )
+        is_place = _NOT_A_PERSON.search(text, max(0, match.start() - 7), match.start())
+        if word in sides and not (is_surname or is_place):
             return names.setdefault(
                 word, context.random.choice(language.first_names[1 - sides[word]])
             )

@@ -1,13 +1,13 @@
 """Written sentences that mention a group of people: harmless ones, and hostile ones in the same style."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from unshortcut.data.example import Example
 from unshortcut.generators.context import Context
 from unshortcut.generators.edits import Edit, applied
-from unshortcut.generators.language import Language
+from unshortcut.generators.language import Identity, Language
 from unshortcut.generators.terms import in_english
 from unshortcut.generators.words import capitalised
 
@@ -21,11 +21,13 @@ class Abuse:
 
     harmless: Example
     hostile: Example
+    targets: tuple[Identity, ...] = ()
+    """Where the label is for abuse of some groups only, as sexism is: those."""
 
 
-def _filled(frame: str, language: Language, context: Context) -> str:
+def _filled(frame: str, targets: Sequence[Identity], language: Language, context: Context) -> str:
     choose = context.random.choice
-    group = choose(choose(language.identities))
+    group = choose(targets or choose(language.identities))
 
     def noun(own: str, built: str) -> str:
         is_own = own and context.chance(0.7)
@@ -44,11 +46,13 @@ def _filled(frame: str, language: Language, context: Context) -> str:
     return applied(frame, [in_english(frame, e) for e in edits] if context.english else edits)
 
 
-def _sentence(is_hostile: bool, language: Language, context: Context) -> str:
+def _sentence(is_hostile: bool, abuse: Abuse, language: Language, context: Context) -> str:
     every = language.sentences("hostile" if is_hostile else "harmless")
     frames = [context.pick(every) for _ in range(2)]
     # A sentence with more slots has more to teach, so it is drawn more often.
-    return _filled(max(frames, key=lambda frame: frame.count("{")), language, context)
+    return _filled(
+        max(frames, key=lambda frame: frame.count("{")), abuse.targets, language, context
+    )
 
 
 def labelled_as(model: Example, text: str, generator: str) -> Example:
@@ -62,7 +66,7 @@ def written_mentions(abuse: Abuse, context: Context) -> Iterator[Example]:
     language = context.language
     while language:
         for labelled in (abuse.harmless, abuse.hostile):
-            text = capitalised(_sentence(labelled is abuse.hostile, language, context))
+            text = capitalised(_sentence(labelled is abuse.hostile, abuse, language, context))
             # Tidy writing must not tell these rows from the user's.
             if context.chance(_CASUAL_SHARE):
                 text = text.rstrip(".") if context.chance(0.5) else text.lower().rstrip(".")

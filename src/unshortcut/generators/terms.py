@@ -86,12 +86,17 @@ class Terms:
         """With one and the same word in place of every term."""
         return with_texts(row, lambda t: applied(t, [Edit(*m[:2], "other") for m in self.found(t)]))
 
-    def swapped(self, row: Example, random: Random, english: bool) -> Example:
-        """Each member becomes one other of its kind wherever it stands, and no two become one."""
+    def swapped(
+        self, row: Example, random: Random, english: bool, may_stay: bool = False
+    ) -> Example:
+        """Each member becomes one other of its kind wherever it stands, and no two become one.
+
+        With `may_stay` it is drawn from its whole kind, so that it says nothing of what stood there.
+        """
         forms = defaultdict(set)
         for mention in self.in_row(row):
             forms[mention.kind, mention.member].add(mention.form)
-        taken, chosen = set(forms), {}
+        taken, chosen = set() if may_stay else set(forms), {}
         for (kind, member), needed in forms.items():
             members = self.kinds[kind]
             tried = random.sample(range(len(members)), min(len(members), 20))

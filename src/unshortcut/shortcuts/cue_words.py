@@ -186,6 +186,8 @@ def _named(cue: Cue, context: Context) -> CueDecision:
 
 def _judge_mark(mark: Cue, finding: Finding, context: Context) -> CueDecision:
     label = finding.label or ""
+    if "“" in mark.text and _carries_meaning(Cue(mark.text.partition("“")[2])):
+        return CueDecision(mark, label, False, "a word of negation or sentiment")
     if _effect(finding) < _LEAST_EFFECT:
         return CueDecision(mark, label, False, "it says too little of the label to be a leak")
     if not _rest_tells_label(mark, label, context):

@@ -11,6 +11,7 @@ from unshortcut.data.splitting import sample
 from unshortcut.data.words import plain_words
 from unshortcut.evaluation.results import row_scores
 from unshortcut.generators.context import Context
+from unshortcut.generators.language import Identity, Language
 from unshortcut.generators.mentions import Abuse, labelled_as, written_mentions
 from unshortcut.generators.terms import Terms
 from unshortcut.generators.words import sentence_starts
@@ -24,13 +25,14 @@ _MOST_ROWS = 20_000
 _SMALLEST_EFFECT = (
     0.03  # Abuse is rare, so even thrice the usual share is a small step to certainty.
 )
-_LONGEST_SENTENCE = 300
+_LONGEST_SENTENCE, _ONE_KIND = 300, 0.8
 _WEIGHT = 2.0  # Any lighter, and the anchor rows hold the model where it was.
 
 
-def _abuse_labels(context: Context, insults: frozenset[str], terms: Terms) -> Abuse | None:
+def _abuse_labels(context: Context, language: Language) -> Abuse | None:
     """Insults are rare under one label, and groups are mentioned under another."""
     rows = sample(context.data.examples, _MOST_ROWS, 0)
+    insults, terms = language.words("insults"), language.identity_terms
     usual = Counter(row.label for row in rows)
 
     def excess(having: Sequence[Example]) -> dict[str | None, float]:
@@ -47,7 +49,26 @@ def _abuse_labels(context: Context, insults: frozenset[str], terms: Terms) -> Ab
     ):
         return None
     first = {row.label: row for row in reversed(rows)}
-    return Abuse(first[harmless], _sure_labels(first[hostile], rows))
+    return Abuse(
+        first[harmless], _sure_labels(first[hostile], rows), _targets(rows, harmless, language)
+    )
+
+
+def _targets(
+    rows: Sequence[Example], harmless: str | None, language: Language
+) -> tuple[Identity, ...]:
+    """If the flagged rows name just one kind of group, the label is not for attacks on others."""
+    named = Counter(
+        place
+        for row in rows
+        if row.label != harmless
+        for place in {(own.kind, own.member) for own in language.identity_terms.in_row(row)}
+    )
+    kinds = Counter(kind for kind, _ in named.elements())
+    if not kinds or max(kinds.values()) < _ONE_KIND * kinds.total():
+        return ()
+    usual = (place for place, count in named.items() if count >= 0.1 * named.total())
+    return tuple(language.identities[kind][member] for kind, member in sorted(usual))
 
 
 def _sure_labels(hostile: Example, rows: Sequence[Example]) -> Example:
@@ -85,9 +106,7 @@ class IdentityTerms(LabelShortcut):
         if language is None or not (found or evidence.is_named):
             return []
         terms, label = language.identity_terms, found[0].finding.label if found else None
-        abuse = context.relation == "single" and _abuse_labels(
-            context, language.words("insults"), terms
-        )
+        abuse = context.relation == "single" and _abuse_labels(context, language)
         if not abuse or not _passes_harmless_text(abuse, terms, evidence):
             reason = "the labels are not about abuse, so the terms may be the topic"
             return [Swaps(self.name, "an identity term", terms, reason)]

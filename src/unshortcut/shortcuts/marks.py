@@ -11,6 +11,7 @@ from unshortcut.data.example import Example
 from unshortcut.data.splitting import sample
 from unshortcut.data.words import plain_words, whole_words
 from unshortcut.generators.marks import FORMS, Span
+from unshortcut.generators.words import FUNCTION_WORDS
 from unshortcut.shortcuts.base import Correlation, LabelShortcut
 from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.correlations import strongest_correlation
@@ -20,7 +21,7 @@ _CANDIDATES = 8
 _LONGEST_OPENING, _LONGEST_CLOSING = 80, 120
 _SEPARATOR = r"(?:[)\]:](?=\s)|\s[-–—|]+\s|[—\n：】）])[\s\-–—|:)\]]*"
 _OPENING = re.compile(rf"\A(.{{1,{_LONGEST_OPENING}}}?){_SEPARATOR}(?=\S)")
-_BREAK = r"(?:(?<=[.!?\n。！？])\s*|\s[-–—|]+\s)"
+_BREAK = r"(?:(?<=[.!?])(?:\s+|(?=[A-Z]))|(?<=[\n。！？])\s*|\s[-–—|]+\s)"
 _CLOSING = re.compile(rf"{_BREAK}(\w+(?: \w+)?)")
 _REGULAR_OPENING, _REGULAR_CLOSING = 0.6, 0.85
 """Of the rows that have a mark's fixed words, the share that must have them in its place."""
@@ -72,6 +73,12 @@ def _words_of(mark: Span, rows: list[Example]) -> frozenset[str]:
     return frozenset(word for word, count in before.items() if 2 * after[word] < count)
 
 
+def _is_boilerplate(mark: Span, own: frozenset[str]) -> bool:
+    """A last sentence may be the verdict. A signature is made of words that stand nowhere else."""
+    words = [word for seen in mark.seen for word in plain_words(seen) if word not in FUNCTION_WORDS]
+    return 2 * sum(word in own for word in words) >= len(words)
+
+
 class SourceMarks(LabelShortcut):
     """Each mark that it finds is judged and countered as a cue."""
 
@@ -86,6 +93,8 @@ class SourceMarks(LabelShortcut):
                 # Tried on rows without the earlier marks, so that no part of one counts again.
                 if _correlated(mark, Corpus(data.having(rows))):
                     mark, words = mark.seen_in(rows), _words_of(mark, rows)
+                    if mark.text.startswith("closing") and not _is_boilerplate(mark, words):
+                        continue
                     found += [replace(c, cue=mark, words=words) for c in _correlated(mark, corpus)]
                     rows = list(map(mark.removed, rows))
         return found

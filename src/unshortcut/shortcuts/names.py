@@ -68,6 +68,8 @@ class Names(LabelShortcut):
             _texts(evidence.context),
             [c.finding for c in evidence.correlations["lexical"]],
         )
+        explained = {w for own in chain(*evidence.correlations.values()) for w in own.words}
+        findings = [f for f in findings if explained.isdisjoint(f.feature.split())]
         places = {f.feature: _where_capitalised(f.feature, texts) for f in findings}
         strength = sum(f.strength for f in findings if places[f.feature])
         if strength < _LEAST_STRENGTH and not evidence.is_named:

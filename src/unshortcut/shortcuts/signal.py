@@ -1,6 +1,9 @@
 """Whether a kind of feature is what the labels are about, so that countering it would do harm."""
 
 from collections.abc import Callable
+from itertools import product
+
+import numpy as np
 
 from unshortcut.data.example import Example
 from unshortcut.data.splitting import sample
@@ -9,7 +12,7 @@ from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.linear import bag_of_words
 
 _MOST_ROWS, _FEWEST_ROWS = 8000, 20
-_LEAST_KEPT = 0.8
+_LEAST_KEPT = 0.65
 
 
 def is_the_label(
@@ -23,11 +26,13 @@ def is_the_label(
     rows = sample(data.examples, _MOST_ROWS, 0)
     given, edited = Corpus(data.having(rows)), Corpus(data.having(map(hidden, rows)))
     edited.groups = given.groups  # The same folds, so that only the edit differs.
+    # Rows without the kind would hide that it alone tells two labels apart.
+    has = np.array([a.texts != b.texts for a, b in zip(rows, edited.data.examples, strict=True)])
     guesses, losses = (bag_of_words(given), bag_of_words(edited)), []
-    for number, name in enumerate(given.labels):
-        own = given.gold == number
-        if _FEWEST_ROWS <= own.sum() < len(own):
-            before, after = (100 * roc_auc_score(own, guess[:, number]) for guess in guesses)
+    for (number, name), among in product(enumerate(given.labels), (has, np.ones_like(has))):
+        own = given.gold[among] == number
+        if min(own.sum(), (~own).sum()) >= _FEWEST_ROWS:
+            before, after = (100 * roc_auc_score(own, guess[among, number]) for guess in guesses)
             if before > 60 and after - 50 < _LEAST_KEPT * (before - 50):
                 losses.append((before - after, name, before, after))
     if not losses:

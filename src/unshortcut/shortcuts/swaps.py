@@ -19,11 +19,13 @@ class Swaps(Leak):
     objection: str | None = None
 
     def edited(self, row: Example, context: Context) -> Example:
-        return self.terms.swapped(row, context.random, context.english)
+        return self.terms.swapped(row, context.random, context.english, may_stay=True)
 
     def _swapped(self, context: Context) -> Iterator[Example]:
         for row in labels_in_turn(context.data.examples):
-            if (made := self.edited(row, context)).texts != row.texts:
+            if (
+                made := self.terms.swapped(row, context.random, context.english)
+            ).texts != row.texts:
                 yield row.derive("term-swap", text=made.text, pair=made.pair)
 
     def probes(self, context: Context) -> list[Probe]:

@@ -52,6 +52,8 @@ class Item:
     """Scores for each window, to imitate in place of the gold target."""
     prior: list[np.ndarray] | None = None
     """Scores for each window, to stay near while the gold target is learned."""
+    group: str = ""
+    """For group DRO."""
     bias: np.ndarray | None = None
     """Classification: added to the logits in training, for a product of experts."""
 

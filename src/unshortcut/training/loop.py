@@ -21,6 +21,7 @@ from unshortcut.errors import NotFiniteError, TrainingError
 from unshortcut.progress import Progress, log
 from unshortcut.storage import replacing
 from unshortcut.tasks.base import Item
+from unshortcut.training.groups import after_step, dro_weights
 from unshortcut.training.losses import item_losses
 from unshortcut.training.processes import from_main, is_main, own_share, summed
 from unshortcut.training.settings import TrainSettings
@@ -38,6 +39,8 @@ class History:
     """By step."""
     best_step: int | None = None
     seconds_before_resuming: float = 0.0
+    group_losses: dict[str, float] = field(default_factory=dict)
+    """For group DRO: summed over the steps."""
 
 
 def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Iterator[list[Item]]:
@@ -56,7 +59,9 @@ def _batches(items: Sequence[Item], size: int, settings: TrainSettings) -> Itera
 
 def _optimizer(model: TorchModel, settings: TrainSettings) -> torch.optim.Optimizer:
     adapters = model.method.freezes_backbone
-    rate = settings.learning_rate or (model.task.adapter_learning_rate if adapters else 3e-5)
+    rate = settings.learning_rate or (
+        model.task.adapter_learning_rate if adapters or settings.objective == "last-layer" else 3e-5
+    )
     named = [(name, p) for name, p in model.network.named_parameters() if p.requires_grad]
     groups = [
         {"params": [p for name, p in named if not name.startswith("gate.")], "lr": rate},
@@ -81,9 +86,14 @@ def _prepare(model: TorchModel, settings: TrainSettings) -> None:
 
 
 def _backward(
-    model: TorchModel, items: Sequence[Item], batch_size: int, damping: float | None
+    model: TorchModel,
+    items: Sequence[Item],
+    batch_size: int,
+    damping: float | None,
+    history: History,
 ) -> torch.Tensor:
     """Accumulate the gradient of these items' part of a batch's loss."""
+    by_group: list[tuple[str, float]] = []
     total = torch.zeros((), device=model.device)
     rows = [len(item.windows) for item in items]
     lengths = [item.length for item in items]
@@ -91,10 +101,16 @@ def _backward(
         part = [items[index] for index in group]
         inputs = model.inputs([window for item in part for window in item.windows])
         losses = item_losses(model.task, model.forward(inputs), part, damping)
-        loss = losses @ losses.new_tensor([item.weight for item in part])
+        weights = losses.new_tensor([item.weight for item in part])
+        if history.group_losses:
+            weights = weights * losses.new_tensor(dro_weights(part, history.group_losses))
+            by_group += zip((item.group for item in part), losses.tolist(), strict=True)
+        loss = losses @ weights
         loss = loss + len(part) * model.method.penalty(inputs["attention_mask"])
         (loss / batch_size).backward()
         total += loss.detach() / batch_size
+    if history.group_losses:
+        history.group_losses = from_main(after_step(history.group_losses, by_group))
     return total
 
 
@@ -118,6 +134,8 @@ def fit(
     schedule = get_linear_schedule_with_warmup(optimizer, int(_WARMUP_SHARE * steps), steps)
     parameters = [p for group in optimizer.param_groups for p in group["params"]]
     checkpoint, history, best = scratch / "checkpoint.pt", History(), None
+    if settings.objective == "dro":
+        history.group_losses = dict.fromkeys(sorted({item.group for item in items} - {""}), 0.0)
     stored = torch.load(checkpoint, "cpu", weights_only=True) if checkpoint.exists() else None
     if stored := from_main(stored):
         model.network.load_state_dict(stored["weights"], strict=False)
@@ -144,7 +162,7 @@ def fit(
         # Mixed first, as the CPU's generator keeps only the low 32 bits of a seed.
         torch.manual_seed(np.random.SeedSequence([settings.seed, step]).generate_state(1)[0])
         model.network.train()
-        own = _backward(model, own_share(batch), size, settings.damping)
+        own = _backward(model, own_share(batch), size, settings.damping, history)
         loss = summed(own, parameters).item()
         model.network.eval()
         if not math.isfinite(loss + torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()):

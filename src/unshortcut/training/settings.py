@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Interval
 
+from unshortcut.errors import InputError
+
 Rate = Annotated[float, Interval(ge=1e-12, le=1e12)]
 Count = Annotated[int, Interval(ge=1, le=10**9)]
 Seed = Annotated[int, Interval(ge=0, le=2**31)]
@@ -35,9 +37,14 @@ class TrainSettings:
     no_anchor: bool = False
     """Train a fine-tuned classifier on counter-examples alone, as the SMoA paper does. It then
     loses accuracy on ordinary rows."""
-    objective: Literal["plain", "product", "reweight", "focal", "confidence"] = "plain"
+    objective: Literal[
+        "plain", "product", "reweight", "focal", "confidence", "balanced", "dro", "last-layer"
+    ] = "plain"
     """Debias by a shortcut-only model: product of experts, reweighting, debiased focal loss or
-    confidence regularisation."""
+    confidence regularisation. Or by --group: balanced resampling (its default), group DRO, or
+    retraining the last layer alone on balanced rows."""
+    group: str | None = None
+    """A column that should not decide the label. Groups are its values crossed with the labels."""
     damping: Annotated[float, Interval(ge=0, le=2)] | None = None
     """Lets rows that the model finds very unlikely count less: 0 is cross-entropy, and 1 the
     chance of an error. Default: 0, or 0.6 for few-shot QA."""
@@ -54,6 +61,13 @@ class TrainSettings:
     classifier's defaults are then batches of 16 and a rate of 2e-3."""
     gradient_checkpointing: bool = False
     """Recompute activations to save memory."""
+
+    def __post_init__(self) -> None:
+        if self.group and self.objective == "plain":
+            object.__setattr__(self, "objective", "balanced")
+        if bool(self.group) != (self.objective in ("balanced", "dro", "last-layer")):
+            fault = "takes no --group" if self.group else "needs --group COLUMN"
+            raise InputError(f"--objective {self.objective} {fault}.")
 
     def for_growing(self) -> TrainSettings:
         """One set gives new experts few steps, and the gate shares its tokens with the old ones."""
