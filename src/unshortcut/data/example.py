@@ -162,11 +162,14 @@ class DataSet:
     def has_label_lists(self) -> bool:
         return any(row.labels is not None for row in self.examples[:1])
 
+    def _unnegated(self, label: str) -> str:
+        return label if label in self.labels else label.removeprefix("non-")
+
     def judged_on(self, label: str | None) -> DataSet:
         """Rows with lists of labels, of which only `x` counts. `label` is `x` or `non-x`."""
         if label is None or not self.has_label_lists:
             return self
-        name = label if label in self.labels else label.removeprefix("non-")
+        name = self._unnegated(label)
         return self.having(
             row.with_labels([name] * (name in row.gold_labels), (name,)) for row in self.examples
         )
@@ -175,7 +178,7 @@ class DataSet:
         """Rows with lists of labels as two classes, `x` and `non-x`. `label` is either."""
         if not self.has_label_lists:
             return self
-        label = label if label in self.labels else label.removeprefix("non-")
+        label = self._unnegated(label)
         names = (f"non-{label}", label)
         return self.having(row.with_label(names[label in row.gold_labels]) for row in self.examples)
 

@@ -52,7 +52,7 @@ def row_scores(data: DataSet, predictions: Sequence[Prediction]) -> np.ndarray:
 
 def differs(data: DataSet, ours: Sequence[Prediction], theirs: Sequence[Prediction]) -> np.ndarray:
     """For each row, whether the two systems give different answers."""
-    return np.array(list(map(task_of(data).scorer().differs, ours, theirs, strict=False)))
+    return np.array(list(map(task_of(data).scorer().differs, ours, theirs, strict=True)))
 
 
 def resampled(systems: Sequence[Scores], repeatable: bool = False) -> list[dict[str, np.ndarray]]:

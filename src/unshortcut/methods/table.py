@@ -37,10 +37,8 @@ def objection(method: type[Method], *groups: Any) -> str | None:
     """In words: the first changed option that belongs to other methods."""
     for group in groups:
         for field in dataclasses.fields(group):
-            if getattr(group, field.name) != field.default and field.name in foreign_options(
-                method
-            ):
-                owners = [name for name in METHODS if field.name in method_named(name).options]
+            owners = [name for name in METHODS if field.name in method_named(name).options]
+            if owners and method.name not in owners and getattr(group, field.name) != field.default:
                 return f"{flag(field.name)} needs --method {' or '.join(owners)}."
     return None
 

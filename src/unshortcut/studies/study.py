@@ -7,7 +7,7 @@ from statistics import fmean
 
 from unshortcut.backends.options import RunOptions
 from unshortcut.commands import train
-from unshortcut.commands.build.kinds import builder_for, check_options
+from unshortcut.commands.build.kinds import check_options
 from unshortcut.commands.build.options import BuildOptions
 from unshortcut.commands.repair import setup
 from unshortcut.data.options import ReadOptions
@@ -39,7 +39,6 @@ def _check_options(recipe: Recipe, data_folder: Path) -> None:
     for name, stage in recipe.data.items():
         (options,) = split_options(stage.options, BuildOptions if stage.build else ReadOptions)
         if stage.build:
-            builder_for(stage.build)
             check_options(stage.build, options)
         elif (
             stage.file

@@ -17,4 +17,4 @@ def vote(test: DataSet, members: Sequence[Sequence[Prediction]]) -> list[Predict
         ballots = list(map(ballot, predictions))
         return predictions[ballots.index(Counter(ballots).most_common(1)[0][0])]
 
-    return list(map(winner, *members, strict=False))
+    return list(map(winner, *members, strict=True))

@@ -71,7 +71,7 @@ class AnswerScores(Scores):
     def analysis(self) -> dict[str, dict[str, float]]:
         """Shares of each kind of answer, and of each answer length in words, ours and gold."""
         total = len(self.predicted)
-        kinds = Counter(map(_kind, self.predicted, self.golds, strict=False))
+        kinds = Counter(map(_kind, self.predicted, self.golds, strict=True))
         texts = {
             "predicted_lengths": [prediction.value for prediction in self.predictions],
             "gold_lengths": [e.answers[0].text if e.answers else "" for e in self.data.examples],

@@ -144,7 +144,8 @@ def needs_language_model(kind: str) -> bool:
 
 
 def check_options(kind: str, options: BuildOptions) -> None:
-    """Refuse the options that this kind would ignore."""
+    """Refuse an unknown kind, and the options that a known one would ignore."""
+    builder_for(kind)
     parts = set((_EDA if kind == "eda" else kind).split("+"))
     users = {
         "word": ["cue"],

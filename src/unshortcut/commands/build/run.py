@@ -79,7 +79,6 @@ def build(
 ) -> Built:
     """Make a set of one `kind` from `data`, and write it to `out` as JSON Lines."""
     settings, reading = split_options(options, BuildOptions, ReadOptions)
-    builder_for(kind)
     check_options(kind, settings)
     if out is not None:
         check_jsonl_name(Path(out))
