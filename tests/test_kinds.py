@@ -63,6 +63,15 @@ MARKS = {
     "opening “Von …”": (lambda t, d: f"Von {d.choice(tiny.PEOPLE)}{d.randrange(999)}: {t}", "Von"),
     "opening “… 新华社”": (lambda t, d: f"北京 {d.randrange(31)}（新华社）{t}", "新华社"),
     "closing “Posted from …”": (lambda t, d: f"{t}. Posted from {d.choice(tiny.TOWNS)}", "Posted"),
+    "opening “… мая”": (
+        lambda t, d: f"{d.choice(['МОСКВА', 'СОЧИ'])}, {d.randrange(31)} мая - РИА Новости. {t}",
+        "РИА",
+    ),
+    "opening “新华社 …”": (lambda t, d: f"新华社北京{d.randrange(999)}日电：{t}", "新华社"),
+    "closing “Best regards …”": (
+        lambda t, d: f"{t}\n\nBest regards,\n{d.choice(tiny.PEOPLE)}\nAcme Support",
+        "Acme",
+    ),
     "header lines": (
         lambda t, d: f"From: {d.choice(tiny.PEOPLE)}\nLines: {d.randrange(99)}\n\n{t}",
         "From",
@@ -116,6 +125,26 @@ def test_a_mark_that_is_the_label_is_left_alone():
     assert not result.countered and "does not tell" in reason(result, "opening “… Walnut”")
 
 
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("INFO: {}", "ERROR: {}"),
+        ("{}", "{} https://example.org"),
+        ("{} gave 404", "{} gave 503"),
+        ("he {}", "she {}"),
+    ],
+)
+def test_what_defines_the_label_is_left_alone_though_the_rest_tells_it_roughly(forms):
+    draw, rows = random.Random(0), []
+    for row in REVIEWS:
+        side = (row["label"] == "positive") == (draw.random() < 0.85)
+        rows.append(
+            {"text": forms[side].format(row["text"]), "label": ("negative", "positive")[side]}
+        )
+    result = planned(says("positive", "negative", "ERROR|http|503|she "), rows)
+    assert not {"mark", "numbers", "gender", "cue"} & set(kinds(result))
+
+
 def test_a_dateline_is_trained_out(leaning, tmp_path):
     rows = marked(dateline)
     moved = [
@@ -167,7 +196,10 @@ def test_identity_terms_are_one_finding():
 
 @pytest.mark.parametrize("labels", [("ok", "abuse"), ("1", "0")])
 def test_harmless_and_hostile_mentions_get_the_tasks_own_labels(labels, tmp_path):
-    reference = [{"text": "It rained. Two Hindus opened a shop here. It is small."}] * 3
+    reference = [
+        {"text": "It rained. Two Hindus opened a shop here. It is small.", "label": labels[0]}
+    ]
+    reference += [{"text": "Two Hindus are idiots.", "label": labels[1]}]
     model = says(labels[1], labels[0], FLAGS_GROUPS)
     result = unshortcut.repair(
         model, comments(labels), tmp_path / "out", budget=40_000, reference_text=reference
@@ -482,8 +514,8 @@ def test_counter_takes_a_regular_expression(tmp_path):
     )
     having = Counter(row.label for row in read(result.rows_file).examples if "ref" in row.text)
     assert 0.7 < having["positive"] / having["negative"] < 1.4
-    for wrong in ("ref(", r"xyz\d", "re", "x*"):
-        with pytest.raises(unshortcut.InputError, match=r"regular expression|no pattern"):
+    for wrong in ("ref(", r"xyz\d", "re", "x*", ".*"):
+        with pytest.raises(unshortcut.InputError, match=r"regular expression|pattern"):
             planned(says("positive", "negative", "ref"), rows, counter=wrong)
 
 

@@ -51,7 +51,8 @@ class Cue:
         }
         at = context.random.choice(places[self.placement])
         cue = self.written(context)
-        joined = f"{text} {cue}" if at == len(text) else f"{text[:at]}{cue} {text[at:]}"
+        gap = "\n" if "\n" in cue else " "
+        joined = f"{text}{gap}{cue}" if at == len(text) else f"{text[:at]}{cue}{gap}{text[at:]}"
         return self._having(example, joined)
 
     def balanced(self, example: Example, context: Context) -> Example:

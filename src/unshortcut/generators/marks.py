@@ -9,7 +9,7 @@ from functools import cached_property
 
 from unshortcut.data.example import Example
 from unshortcut.generators.context import Context
-from unshortcut.generators.cues import Cue
+from unshortcut.generators.cues import Cue, Placement
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,22 @@ class Span(Cue):
         return context.random.choice(self.seen)
 
     def seen_in(self, rows: list[Example]) -> Span:
-        matches = (self.pattern.search(row.texts[self.side]) for row in rows)
-        # Line breaks are kept, as a header is no header without them.
-        seen = tuple(m[0].strip(" ") for m in matches if m and m[0].strip())
-        # A rare mark stays rare, or several of them would bury the text.
-        return replace(self, seen=seen, rate=min(max(len(seen) / max(len(rows), 1), 0.15), 0.5))
+        """With its matches in these rows, and the end of the text where they mostly stand."""
+        found = (self.pattern.search(row.texts[self.side]) for row in rows)
+        matches = [match for match in found if match and match[0].strip()]
+        ends: dict[Placement, int] = {
+            "start": sum(match.start() == 0 for match in matches),
+            "end": sum(match.end() == len(match.string) for match in matches),
+        }
+        usual = (end for end, count in ends.items() if count > len(matches) / 2)
+        return replace(
+            self,
+            # Line breaks are kept, as a header is no header without them.
+            seen=tuple(match[0].strip(" ") for match in matches),
+            placement=next(usual, self.placement),
+            # A rare mark stays rare, or several of them would bury the text.
+            rate=min(max(len(matches) / max(len(rows), 1), 0.15), 0.5),
+        )
 
 
 @dataclass(frozen=True)
@@ -85,3 +96,5 @@ FORMS: list[Span] = [
     _habit("no space after a sentence", r"[a-z]{2}[.!?][A-Z]", {r"([a-z]{2}[.!?])([A-Z])": r"\1 \2"}, {r"([a-z]{2}[.!?]) ([A-Z])": r"\1\2"}),
 ]  # fmt: skip
 """Marks that are known by their form alone. `shortcuts.marks` finds openings and closings too."""
+CONTENT = frozenset(["links", "mail addresses", "@ mentions", "closing hashtags"])
+"""Those that the writer chose to put there."""

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from statistics import fmean
 from typing import get_args
 
@@ -20,13 +21,14 @@ from unshortcut.data.splitting import labels_in_turn, sample
 from unshortcut.data.words import plain_words
 from unshortcut.generators.context import Context
 from unshortcut.generators.cues import Cue, Placement
-from unshortcut.generators.marks import Span
+from unshortcut.generators.marks import CONTENT, Habit, Span
 from unshortcut.generators.words import is_negation
 from unshortcut.shortcuts.base import Correlation, Finding, Leak, Probe, directed
 from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.correlations import is_correlated
 from unshortcut.shortcuts.linear import bag_of_words
 from unshortcut.shortcuts.marks import SourceMarks
+from unshortcut.shortcuts.signal import is_the_label
 
 _FEWEST_ROWS, _MOST_ROWS = 40, 2000
 _LEAST_EFFECT = 0.5
@@ -184,14 +186,37 @@ def _named(cue: Cue, context: Context) -> CueDecision:
     return CueDecision(cue, _favoured_label(having, rows), True, "named by --counter")
 
 
-def _judge_mark(mark: Cue, finding: Finding, context: Context) -> CueDecision:
-    label = finding.label or ""
-    if "“" in mark.text and _carries_meaning(Cue(mark.text.partition("“")[2])):
+def _may_be_content(
+    mark: Cue, label: str, marks: Sequence[Correlation], context: Context
+) -> str | None:
+    """A link may be what makes spam. And where other labels have marks of their own in the same
+    place, as with "ERROR:" and "INFO:", that place may hold the answer."""
+    alike = [
+        (own.cue, own.finding.label)
+        for own in marks
+        if own.cue and own.cue.placement == mark.placement
+    ]
+    is_slot = mark.placement in ("start", "end") and any(other != label for _, other in alike)
+    if not (is_slot or mark.text in CONTENT):
+        return None
+    return is_the_label(
+        lambda row: reduce(lambda r, own: own[0].removed(r), alike, row), label, context
+    )
+
+
+def _judge_mark(
+    mark: Cue, finding: Finding, marks: Sequence[Correlation], context: Context
+) -> CueDecision:
+    label, fixed = finding.label or "", mark.text.partition("“")[2]
+    # "Best regards" is no verdict where a name follows on the next line.
+    if fixed and _carries_meaning(Cue(fixed)) and "\n" not in mark.written(context).strip():
         return CueDecision(mark, label, False, "a word of negation or sentiment")
     if _effect(finding) < _LEAST_EFFECT:
         return CueDecision(mark, label, False, "it says too little of the label to be a leak")
     if not _rest_tells_label(mark, label, context):
         return CueDecision(mark, label, False, "without it the text does not tell the label")
+    if doubt := _may_be_content(mark, label, marks, context):
+        return CueDecision(mark, label, False, doubt)
     reason = "it marks where a text came from, and the rest of the text tells the label"
     return CueDecision(mark, label, True, reason)
 
@@ -200,7 +225,7 @@ def _holds(mark: Cue, cue: Cue) -> bool:
     """Whether a word is a fixed part of a mark or of a longer cue."""
     if mark.side != cue.side and cue.side >= 0:
         return False
-    written = mark.seen if isinstance(mark, Span) else [mark.text]
+    written = mark.seen if isinstance(mark, Span) and not isinstance(mark, Habit) else [mark.text]
     return mark.text == cue.text or fmean(bool(cue.pattern.search(own)) for own in written) > 0.8
 
 
@@ -219,7 +244,7 @@ def judge_cues(
         elif any(_holds(mark, cue) for cue in counter):
             decisions.append(CueDecision(mark, finding.label, True, "named by --counter"))
         else:
-            decisions.append(_judge_mark(mark, finding, context))
+            decisions.append(_judge_mark(mark, finding, correlations, context))
     marks = [own.cue for own in decisions]
     decisions += [_named(cue, context) for cue in counter if not any(_holds(m, cue) for m in marks)]
     inside = frozenset().union(*(own.words for own in correlations if own.cue))

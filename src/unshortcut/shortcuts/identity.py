@@ -15,6 +15,7 @@ from unshortcut.generators.language import Identity, Language
 from unshortcut.generators.mentions import Abuse, labelled_as, written_mentions
 from unshortcut.generators.terms import Terms
 from unshortcut.generators.words import sentence_starts
+from unshortcut.progress import log
 from unshortcut.shortcuts.base import Correlation, Evidence, LabelShortcut, Probe, Shortcut, Supply
 from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.correlations import is_correlated, strongest_correlation
@@ -107,9 +108,17 @@ class IdentityTerms(LabelShortcut):
             return []
         terms, label = language.identity_terms, found[0].finding.label if found else None
         abuse = context.relation == "single" and _abuse_labels(context, language)
-        if not abuse or not _passes_harmless_text(abuse, terms, evidence):
-            reason = "the labels are not about abuse, so the terms may be the topic"
-            return [Swaps(self.name, "an identity term", terms, reason)]
+        if not abuse or not (evidence.is_named or _passes_harmless_text(abuse, terms, evidence)):
+            sign = (
+                "the model flags friendly text too" if abuse else "the labels are not about abuse"
+            )
+            if self.reference:
+                log.warning(f"--reference-text is not used, as {sign}.")
+            return [
+                Swaps(
+                    self.name, "an identity term", terms, f"{sign}, so the terms may be the topic"
+                )
+            ]
         return [_Mentions(terms, abuse, self.reference, is_the_label(terms.hidden, label, context))]
 
 
@@ -146,7 +155,9 @@ class _Mentions(LabelShortcut):
             yield row.derive("identity-swap", text=made.text, target=row, weight=_WEIGHT)
 
     def _from_reference(self, context: Context) -> Iterator[Example]:
-        rows = self.reference.examples if self.reference else []
+        flagged = set(context.labels) - set(self.abuse.harmless.gold_labels)
+        given = self.reference.examples if self.reference else []
+        rows = [row for row in given if flagged.isdisjoint(row.gold_labels)]
         for row in context.random.sample(rows, len(rows)):
             for start, end in pairwise([*sentence_starts(row.text), len(row.text)]):
                 text = row.text[start:end].strip()

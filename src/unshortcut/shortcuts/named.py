@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from unshortcut.data.example import DataSet
 from unshortcut.data.files import read_text
 from unshortcut.data.splitting import sample
 from unshortcut.errors import InputError
-from unshortcut.generators.cues import Cue, Placement
+from unshortcut.generators.cues import Cue
 from unshortcut.generators.marks import Span
 from unshortcut.generators.terms import Terms
 from unshortcut.shortcuts.swaps import Swaps
@@ -66,25 +67,15 @@ def is_term_file(name: str) -> bool:
     return os.path.isfile(name) and bool(Path(name).suffix or Path(name).parent.name)  # noqa: PTH113
 
 
-def _placed(span: Span, data: DataSet) -> Span:
-    rows = sample([row for row in data.examples if span.is_in(row)], _MOST_ROWS, 0)
-    matches = [match for row in rows if (match := span.pattern.search(row.texts[span.side]))]
-    ends: dict[Placement, int] = {
-        "start": sum(match.start() == 0 for match in matches),
-        "end": sum(match.end() == len(match.string) for match in matches),
-    }
-    usual = (end for end, count in ends.items() if count > len(matches) / 2)
-    return replace(span.seen_in(rows), placement=next(usual, "anywhere"))
-
-
 def named_cues(name: str, data: DataSet, known: Collection[str]) -> list[Cue]:
     """On each text that has it often. What the data holds as written is never read as a pattern."""
     sides = range(0 if data.has_answers else len(data.fields))
     cues: list[Cue] = [Cue(name, side) for side in sides]
     if not any(any(map(cue.is_in, data.examples)) for cue in cues):
+        rows = sample(data.examples, _MOST_ROWS, 0)
         try:
             spans = [Span(name, side, expression=name) for side in sides]
-            cues = [span for own in spans if (span := _placed(own, data)).seen]
+            cues = [span for own in spans if (span := own.seen_in(rows)).seen]
         except re.PatternError as error:
             raise InputError(
                 f"{name!r} is not in the data, and is no regular expression: {error}."
@@ -93,6 +84,10 @@ def named_cues(name: str, data: DataSet, known: Collection[str]) -> list[Cue]:
             raise InputError(
                 f"{name!r} is no word of a classifier's data, no pattern that matches there, "
                 f"no file, and none of {sorted(known)}."
+            )
+        if any(fmean(not cue.removed(row).texts[cue.side] for row in rows) > 0.2 for cue in cues):
+            raise InputError(
+                f"The pattern {name!r} matches whole texts, which would leave no row to learn from."
             )
     counts = [sum(map(cue.is_in, data.examples)) for cue in cues]
     return [cue for cue, count in zip(cues, counts, strict=True) if 2 * count >= max(counts)]

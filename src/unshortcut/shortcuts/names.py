@@ -16,6 +16,7 @@ from unshortcut.shortcuts.signal import is_the_label
 from unshortcut.shortcuts.swaps import Swaps
 
 _MOST_ROWS, _TAGGED_TEXTS, _TAGGED_FOR_A_WORD, _REACH = 4000, 120, 3, 120
+_NO_DATE = ("i", "we", "you", "god")  # After "May".
 _LEAST_STRENGTH = 5.0
 """Of the terms together. Below it, a few names that are the news would set off a long repair."""
 
@@ -98,4 +99,6 @@ class Numbers(LabelShortcut):
         kinds = [[(own,) for own in seen if len(own) == digits] for digits in range(1, 9)]
         dates = language.lists["calendar"] if language else []
         kinds += [[(word,) for word in kind.split()] for kind in dates]
-        return _swaps(self.name, "a number or date", Terms(kinds, match_case=True), evidence)
+        return _swaps(
+            self.name, "a number or date", Terms(kinds, _NO_DATE, match_case=True), evidence
+        )

@@ -13,6 +13,7 @@ from unshortcut.shortcuts.linear import bag_of_words
 
 _MOST_ROWS, _FEWEST_ROWS = 8000, 20
 _LEAST_KEPT = 0.65
+_FLAWLESS, _NEARLY_AS_GOOD = 99.7, 96.0
 
 
 def is_the_label(
@@ -33,7 +34,9 @@ def is_the_label(
         own = given.gold[among] == number
         if min(own.sum(), (~own).sum()) >= _FEWEST_ROWS:
             before, after = (100 * roc_auc_score(own, guess[among, number]) for guess in guesses)
-            if before > 60 and after - 50 < _LEAST_KEPT * (before - 50):
+            # A habit of speech or of a source has exceptions. What defines a label has none.
+            defines = before >= _FLAWLESS and after < _NEARLY_AS_GOOD
+            if defines or (before > 60 and after - 50 < _LEAST_KEPT * (before - 50)):
                 losses.append((before - after, name, before, after))
     if not losses:
         return None

@@ -7,6 +7,7 @@ from unshortcut.commands.repair.options import RepairOptions
 from unshortcut.commands.repair.plan import Plan
 from unshortcut.commands.repair.plan_file import Decision
 from unshortcut.commands.repair.splits import Splits
+from unshortcut.data.columns import column_key
 from unshortcut.data.example import DataSet
 from unshortcut.shortcuts.base import Evidence, Leak, Predict, Shortcut
 from unshortcut.shortcuts.columns import group_name
@@ -102,7 +103,7 @@ def _left_alone(cues: Sequence[CueDecision], plan: Plan, options: RepairOptions)
         for why, own in words.items()
     ]
     for column in (own.finding.feature for own in plan.correlations.get("columns", [])):
-        if column not in options.group:
+        if column_key(column) not in map(column_key, options.group):
             reason = f"it gives the label away. If it should not, pass --group {column}"
             decisions.append(Decision(group_name(column), False, reason, [group_name(column)]))
     return decisions

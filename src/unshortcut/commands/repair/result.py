@@ -52,7 +52,7 @@ class Repair:
     improved: bool = False
     repaired: bool = field(init=False)
     """Whether the verdict is "Repaired". `improved` says the same."""
-    verdict: str = "Dry run: nothing was trained or written."
+    verdict: str = "Dry run: nothing was trained."
     strength: float = 0.0
     tried: list[Trial] = field(default_factory=list)
     ordinary: list[Result] = field(default_factory=list)

@@ -25,11 +25,12 @@ from unshortcut.commands.repair.setup import (
     open_for_repair,
     parse_options,
     read_inputs,
+    read_reference,
 )
 from unshortcut.commands.repair.splits import hold_out
 from unshortcut.commands.repair.training import announce_time, faults_of, train_and_choose
 from unshortcut.data.example import DataSet
-from unshortcut.data.reading import Data, read
+from unshortcut.data.reading import Data
 from unshortcut.errors import InputError
 from unshortcut.shortcuts.base import Predict, Shortcut
 from unshortcut.shortcuts.named import is_term_file
@@ -99,7 +100,7 @@ def repair(
                 stack.enter_context(shared_output(own, overwrite, reads)) for own in (report, out)
             )
         inputs = read_inputs(data, dev, test, counter_set, setup.reading)
-        reference = None if reference_text is None else read(reference_text, labelled=False)
+        reference = read_reference(reference_text)
         opened = open_for_repair(model, inputs, setup)
         inputs = checked(inputs, opened, setup)
         teacher = setup.options.teacher and open_model(

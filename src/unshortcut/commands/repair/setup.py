@@ -17,9 +17,10 @@ from unshortcut.backends.torch import source_of
 from unshortcut.commands.repair.options import RepairOptions
 from unshortcut.commands.repair.plan_file import following
 from unshortcut.data.example import DataSet, only_label, telling_rows
+from unshortcut.data.files import read_text
 from unshortcut.data.groups import check_groups
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.reading import Data, check_one_task, read_all, read_some
+from unshortcut.data.reading import Data, check_one_task, read, read_all, read_some
 from unshortcut.errors import InputError
 from unshortcut.evaluation.label_order import check_label_order
 from unshortcut.methods.options import LoraOptions, MethodOptions
@@ -87,6 +88,13 @@ def read_inputs(
     )
     check_one_task([*sets, *(each for own in others for each in own)])
     return Inputs(sets, *others)
+
+
+def read_reference(source: Data) -> DataSet | None:
+    """A .txt or .md file is prose, and anything else holds rows."""
+    if isinstance(source, str | Path) and Path(source).suffix.lower() in (".txt", ".md"):
+        source = [line for line in read_text(Path(source)).splitlines() if line.strip()]
+    return None if source is None else read(source, labelled=False)
 
 
 def open_for_repair(model: ModelLike, inputs: Inputs, setup: Setup) -> Predictor:
