@@ -161,7 +161,8 @@ def test_a_dateline_is_trained_out(leaning, tmp_path):
         result.tests[0].baseline.metrics["accuracy"] < 60
         and result.tests[0].metrics["accuracy"] > 80
     )
-    assert "Walnut" not in (tmp_path / "out" / "repair.json").read_text()
+    card, record = ((tmp_path / "out" / name).read_text() for name in ("README.md", "repair.json"))
+    assert "Walnut" not in card + record and "countered: mark" in card and "| moved " in card
 
 
 def test_the_audit_gives_one_finding_for_a_mark_or_a_phrase_and_ranks_by_reliance():

@@ -66,6 +66,12 @@ Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 Overwrite = Annotated[
     bool, Parameter(help="Replace an earlier result in --out, once the new one is whole.")
 ]
+MaxDrop = Annotated[
+    float | None,
+    Parameter(
+        help="Exit with 1 if a score is over this many points below --baseline's, beyond the noise."
+    ),
+]
 Report = Annotated[Path | None, Parameter(help="A folder for report.html and the result as JSON.")]
 
 
@@ -113,6 +119,8 @@ def audit(
     model: Model | None = None,
     test: tuple[str, ...] = (),
     group: tuple[str, ...] = (),
+    baseline: str | None = None,
+    max_drop: MaxDrop = None,
     probe_rows: int | None = None,
     out: Report = None,
     overwrite: Overwrite = False,
@@ -120,13 +128,14 @@ def audit(
     reading: Reading = None,
     running: Running = None,
     answering: Answering = None,
-) -> None:
+) -> int:
     """Find shortcuts in data, and how far a model leans on them.
 
     Args:
         model: Measure how far this model, or MODULE:FUNCTION, leans on each shortcut.
         test: A test set to check for rows that DATA has too. Repeat it for more.
         group: A column that should not decide the label, to test the model on. Repeat it for more.
+        baseline: An older model to put through the same tests.
         probe_rows: Rows in each probe. Default: 60 to 300, by their length.
     """
     options = _flat(reading, running, answering)
@@ -136,11 +145,14 @@ def audit(
         out=out,
         test=test or None,
         group=group,
+        baseline=resolved(baseline),
+        max_drop=max_drop,
         probe_rows=probe_rows,
         overwrite=overwrite,
         **options,
     )
     _show(result, json, lambda: result.blocks(brief=True))
+    return GATE_FAILED if result.failures else 0
 
 
 @app.command(sort_key=2)
@@ -261,6 +273,7 @@ def evaluate(
     slice: Annotated[tuple[str, ...], Parameter(alias="--group")] = (),
     fail_under: float | None = None,
     metric: str | None = None,
+    max_drop: MaxDrop = None,
     out: Report = None,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -284,7 +297,7 @@ def evaluate(
     model, data = (None, model_and_data) if predictions else (model_and_data[0], model_and_data[1:])
     result = unshortcut.evaluate(
         resolved(model), data, predictions=predictions, baseline=resolved(baseline), slices=slice,
-        fail_under=fail_under, metric=metric, out=out, overwrite=overwrite, **_flat(reading, running, answering),
+        fail_under=fail_under, metric=metric, max_drop=max_drop, out=out, overwrite=overwrite, **_flat(reading, running, answering),
     )  # fmt: skip
     _show(result, json, lambda: result.blocks(brief=True))
     return GATE_FAILED if result.failures else 0

@@ -18,9 +18,11 @@ from unshortcut.data.predictions import Prediction
 from unshortcut.data.reading import Data, read_some
 from unshortcut.data.writing import write_predictions
 from unshortcut.errors import InputError
+from unshortcut.evaluation.gate import check_max_drop, metric_checks, regressions, worst_checks
 from unshortcut.evaluation.label_order import check_label_order
 from unshortcut.evaluation.liu import is_liu_file, liu_columns
 from unshortcut.evaluation.results import Result, pool, score, slice_rows
+from unshortcut.evaluation.verdict import Change
 from unshortcut.options import refuse_unused, split_options
 from unshortcut.report import sections
 from unshortcut.report.blocks import Block, Heading, Paragraph
@@ -36,7 +38,7 @@ class Evaluation:
     results: list[Result]
     overall: Result
     failures: list[str] = field(default_factory=list)
-    """The sets that fall under `fail_under`."""
+    """The sets that fall under `fail_under`, and the scores that fall by more than `max_drop`."""
 
     def blocks(self, brief: bool = False) -> list[Block]:
         results = self.results + [self.overall] * (len(self.results) > 1)
@@ -159,6 +161,7 @@ def evaluate(
     group: Sequence[str] = (),
     fail_under: float | None = None,
     metric: str | None = None,
+    max_drop: float | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     **options: Any,
@@ -176,6 +179,7 @@ def evaluate(
         raise InputError(f"--predictions {predictions} is not a file.")
     if metric and fail_under is None:
         raise InputError("--metric needs --fail-under.")
+    check_max_drop(max_drop, baseline is not None)
     sets = read_some(data, reading)
     slices = [c for own in (slices, group) for c in ([own] if isinstance(own, str) else own)]
     _check_slices(slices, sets)
@@ -204,6 +208,13 @@ def evaluate(
             for own, opened in zip(given, models, strict=False)
         ]
         evaluation = _scored(sets, found, slices, metric or gated[0], fail_under)
+        if max_drop is not None:
+            checks = [check for result in evaluation.results for check in metric_checks(result)]
+            for rows, after, before in zip(sets, *found, strict=True):
+                checks += worst_checks(Change(rows, before, after), slices)
+            evaluation = replace(
+                evaluation, failures=evaluation.failures + regressions(checks, max_drop)
+            )
         if space is not None:
             records = (prediction.to_dict() for own in found[0] for prediction in own)
             write_predictions(records, space.result / "predictions.jsonl")

@@ -97,6 +97,11 @@ def mean_of(values: np.ndarray) -> Estimate:
     return estimate(_mean_draws(values)[0], len(values))
 
 
+def paired_change(before: np.ndarray, after: np.ndarray) -> Estimate:
+    """The change in the mean of values from 0 to 1, one for each distinct row."""
+    return estimate(_mean_draws(after.astype(float) - before)[0], len(after), signed=True)
+
+
 def gap_between(first: np.ndarray, second: np.ndarray) -> Estimate:
     """The difference between the means of two separate groups of distinct rows."""
     return estimate(np.subtract(*_mean_draws(first, second)), len(first) + len(second), True)

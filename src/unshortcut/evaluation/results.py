@@ -1,7 +1,7 @@
 """Scoring predictions against a data set, for any task."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -89,16 +89,20 @@ def _result(scores: Scores, aucs: dict[str, Auc]) -> Result:
     )
 
 
-def _add_worst_group(result: Result, data: DataSet, predictions: Sequence[Prediction]) -> None:
+def crossed_groups(data: DataSet, columns: Iterable[str]) -> dict[str, list[int]]:
     """A group is one value of a column crossed with one label. A value's accuracy alone would
     hide that all its rare rows are wrong."""
-    scores, groups = row_scores(data, predictions), defaultdict(list)
-    for column in result.slices:
-        for value, rows in slice_rows(data, column).items():
-            for index in rows:
-                label = data.examples[index].label
-                crossed = "" if label in (None, value) else f", {data.label_column} {label}"
-                groups[f"{column} {value or '(empty)'}{crossed}"].append(index)
+    groups = defaultdict(list)
+    for column in columns:
+        for index, value in enumerate(group_values(data, column)):
+            label = data.examples[index].label
+            crossed = "" if label in (None, value) else f", {data.label_column} {label}"
+            groups[f"{column} {value or '(empty)'}{crossed}"].append(index)
+    return groups
+
+
+def _add_worst_group(result: Result, data: DataSet, predictions: Sequence[Prediction]) -> None:
+    scores, groups = row_scores(data, predictions), crossed_groups(data, result.slices)
     name, rows = min(groups.items(), key=lambda group: scores[group[1]].mean())
     worst = score(data.having(data.examples[i] for i in rows), [predictions[i] for i in rows])
     result.worst_group = f"{name} ({len(rows):,} rows)"

@@ -25,7 +25,10 @@ def _usage(model: TorchModel) -> list[str]:
     ]
 
 
-def write_card(folder: Path, model: TorchModel, rows: dict[str, int], trained: int) -> None:
+def write_card(
+    folder: Path, model: TorchModel, rows: dict[str, int], trained: int, about: str = ""
+) -> None:
+    """`about` is Markdown to put before the training data."""
     spec, tag = model.spec, model.task.pipeline_tag
     backbone = f"{_code(spec.backbone)} at `{spec.revision}`" if spec.backbone else "a local model"
     lines = [
@@ -44,6 +47,7 @@ def write_card(folder: Path, model: TorchModel, rows: dict[str, int], trained: i
             else []
         ),
         "",
+        *[about] * bool(about),
         "| Training data | Rows |",
         "|---|---|",
         *(f"| {_code(name)} | {count:,} |" for name, count in rows.items()),

@@ -4,18 +4,29 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from statistics import fmean
 
+import numpy as np
+
 from unshortcut.data.example import DataSet
 from unshortcut.data.splitting import sample
+from unshortcut.evaluation.gate import Check
+from unshortcut.evaluation.intervals import paired_change
+from unshortcut.evaluation.results import row_scores
 from unshortcut.generators.context import Context
 from unshortcut.generators.cues import Cue
-from unshortcut.shortcuts.base import Correlation, Evidence, Finding, Predict, Shortcut
-from unshortcut.shortcuts.cue_words import CueDecision, CueWord
+from unshortcut.shortcuts.base import Correlation, Evidence, Finding, Predict, Probe, Shortcut
+from unshortcut.shortcuts.cue_words import CueDecision, CueWord, judge_cues
 from unshortcut.shortcuts.merging import merged, most_relied_on_first
-from unshortcut.shortcuts.reliance import ProbeResult, run_probe, with_reliance
+from unshortcut.shortcuts.reliance import ProbeResult, failing_texts, run_probe, with_reliance
 from unshortcut.shortcuts.table import strongest_first
 
 _WORDS_TRIED, _WORDS_INSERTED = 8, 2
 _WORDS_IN_A_PROBE = 7000
+
+
+def _check(name: str, before: np.ndarray, after: np.ndarray) -> Check:
+    return Check(
+        name, 100 * float(before.mean()), 100 * float(after.mean()), paired_change(before, after)
+    )
 
 
 def probe_model(
@@ -24,13 +35,15 @@ def probe_model(
     measured: Mapping[str, list[Correlation]],
     shortcuts: Sequence[Shortcut],
     rows: int | None,
-) -> tuple[list[Finding], list[ProbeResult]]:
-    """The findings, most relied on first, and the model's probes, most failed first."""
+    baseline: Predict | None = None,
+) -> tuple[list[Finding], list[ProbeResult], list[Check]]:
+    """The findings, most relied on first; the model's probes, most failed first; and with a
+    `baseline`, how the two compare on the same rows."""
     source = data.having(sample(data.examples, 2000, 0)).numbered()
     words = fmean(len(" ".join(row.texts).split()) for row in source.examples)
     rows = rows or min(300, max(60, int(_WORDS_IN_A_PROBE / words)))
     held_out = source.having(sample(source.examples, 3 * rows, 0))
-    evidence = Evidence(Context(data, data.labels), held_out, measured, predict)
+    evidence = Evidence(Context(data, data.labels), held_out, measured, baseline or predict)
     fitted = [own for shortcut in shortcuts for own in shortcut.fitted(evidence)]
     correlations = merged(
         strongest_first([*measured.values(), *(list(own.found) for own in fitted)])
@@ -47,14 +60,40 @@ def probe_model(
     cues += [
         (Cue(f.feature, data.fields.index(f.column or "")), f) for f in lexical[:_WORDS_INSERTED]
     ]
-    fitted += [CueWord(CueDecision(cue, finding.label, False, "")) for cue, finding in cues]
+    inserted = [CueWord(CueDecision(cue, finding.label, False, "")) for cue, finding in cues]
     context = Context(source, data.labels, "test", shuffled=True)
-    results = [
-        run_probe(probe, drawn, source, predict)
-        for shortcut in fitted
-        for probe in shortcut.probes(context)
-        if len(drawn := source.having(islice(probe.rows, rows)))
-    ]
-    return most_relied_on_first(findings), sorted(
-        results, key=lambda result: -result.failures.value
-    )
+
+    def drawn(among: Sequence[Shortcut]) -> list[tuple[Probe, DataSet, DataSet]]:
+        return [
+            (probe, made, source)
+            for shortcut in among
+            for probe in shortcut.probes(context)
+            if len(made := source.having(islice(probe.rows, rows)))
+        ]
+
+    probes, checks = drawn(fitted), []
+    results = [run_probe(*each, predict) for each in probes + drawn(inserted)]
+    results.sort(key=lambda own: -own.failures.value)
+    if baseline:
+        # A good model does heed "terrible", so only the words that are pasted in are compared.
+        pasted = [
+            CueWord(own) for own in judge_cues(correlations, evidence.context) if own.countered
+        ]
+        checks += [
+            _check(
+                f"passing the {each[0].name} probe",
+                *(~failing_texts(*each, own) for own in (baseline, predict)),
+            )
+            for each in probes + drawn(pasted)
+            if each[0].passes != "different"
+        ]
+        for each in (
+            own for own in correlations if own.finding.kind != "lexical" and len(own.misleads)
+        ):
+            misled = data.having(data.examples[n] for n in sample(each.misleads.tolist(), rows, 0))
+            scores = (
+                row_scores(misled.judged_on(each.finding.label), own(misled))
+                for own in (baseline, predict)
+            )
+            checks.append(_check(f"the score where {each.finding.title} misleads", *scores))
+    return most_relied_on_first(findings), results, checks

@@ -92,29 +92,38 @@ def with_reliance(correlation: Correlation, data: DataSet, predict: Predict, row
     return replace(finding, reliance=reliance, examples=errors or finding.examples)
 
 
+def _sources(rows: DataSet, source: DataSet) -> DataSet:
+    by_id = {row.id: row for row in source.examples}
+    return source.having(by_id[row.meta["source_id"]] for row in rows.examples)
+
+
+def _failed(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> np.ndarray:
+    if probe.passes == "label":
+        return row_scores(rows, predict(rows)) < 0.5
+    changed = differs(rows, predict(rows), predict(_sources(rows, source)))
+    return np.asarray(changed == (probe.passes == "same"))
+
+
+def failing_texts(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> np.ndarray:
+    """Rows made from one text are one piece of evidence, which fails if any of them does."""
+    texts = np.unique(rows.source_keys, return_inverse=True)[1]
+    return np.bincount(texts, _failed(probe, rows, source, predict)) > 0
+
+
 def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> ProbeResult:
     """`rows` are drawn from the probe, which made them from `source`."""
     said, examples = predict(rows), rows.examples
+    shown = shortest(examples, np.flatnonzero(_failed(probe, rows, source, predict)).tolist())
     if probe.passes == "label":
-        failed = row_scores(rows, said) < 0.5
-        failing = [
-            excerpt(examples[i], (), said[i].value)
-            for i in shortest(examples, np.flatnonzero(failed).tolist())
-        ]
+        failing = [excerpt(examples[i], (), said[i].value) for i in shown]
     else:
-        by_id = {row.id: row for row in source.examples}
-        originals = [by_id[row.meta["source_id"]] for row in examples]
-        before = predict(source.having(originals))
-        failed = differs(rows, said, before) == (probe.passes == "same")
-        failing = []
-        for i in shortest(examples, np.flatnonzero(failed).tolist()):
+        originals, failing = _sources(rows, source), []
+        for i, before in ((i, predict(originals)[i]) for i in shown):
             new, old = (
-                set(plain_words(" ".join(row.texts))) for row in (examples[i], originals[i])
+                set(plain_words(" ".join(own.examples[i].texts))) for own in (rows, originals)
             )
-            failing.append(excerpt(examples[i], list(new - old), said[i].value, before[i].value))
-    # Rows made from one text are one piece of evidence, which fails if any of them does.
-    texts = set(rows.source_keys)
-    wrong = {key for key, fails in zip(rows.source_keys, failed, strict=True) if fails}
+            failing.append(excerpt(examples[i], list(new - old), said[i].value, before.value))
+    wrong = failing_texts(probe, rows, source, predict)
     return ProbeResult(
-        probe.name, probe.question, len(texts), share_of(len(wrong), len(texts)), failing
+        probe.name, probe.question, len(wrong), share_of(int(wrong.sum()), len(wrong)), failing
     )

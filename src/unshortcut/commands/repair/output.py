@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.repair.plan import Plan
 from unshortcut.commands.repair.plan_file import write_plan
-from unshortcut.commands.repair.result import Repair
+from unshortcut.commands.repair.result import SHARED, Repair
 from unshortcut.data.example import DataSet
 from unshortcut.data.writing import write_examples
 from unshortcut.errors import InputError
 from unshortcut.evaluation.results import pool
+from unshortcut.report.blocks import Block, Paragraph
 from unshortcut.report.card import write_card
 from unshortcut.report.page import write_page
+from unshortcut.report.sections import INTERVALS, change_table
+from unshortcut.report.text import markdown
 from unshortcut.storage import beside, write_json
 
 RECORD_FILE = "repair.json"
@@ -34,16 +37,36 @@ def report_folder(out: str | Path, report: str | Path | None) -> Path:
     return Path(report)
 
 
+def _about(result: Repair, public: dict[str, str]) -> str:
+    if not result.strength:
+        return "The repair gained nothing, so this model answers as the old one does.\n"
+    kinds = ", ".join(dict.fromkeys(own["kind"] for own in result.countered)) or "none"
+    outcome = "Repaired" if result.repaired else "Mixed result: a test got worse"
+    scores = [
+        replace(own, data=public.get(own.data, own.data))
+        for own in (*result.probes, *result.tests, *result.ordinary)
+    ]
+    shared = [public.get(name, name) for name in result.share_templates]
+    blocks: list[Block] = [
+        Paragraph(f"{outcome}. Kinds of shortcut that were countered: {kinds}."),
+        change_table(scores, shared, metric=result.balanced_metric),
+        INTERVALS,
+    ]
+    return markdown(blocks + [Paragraph(SHARED)] * bool(shared))
+
+
 def write_model(
     result: Repair, model: TorchModel, plan: Plan, sets: Sequence[DataSet], folder: Path
 ) -> None:
     model.set_strength(result.strength)
     model.method.save(model.tokenizer, folder)
-    write_card(folder, model, result.rows, result.trainable_parameters)
+    # Some shortcuts' names quote the data, so a kind and a number stand for them.
+    quoting = enumerate((own for own in plan.countered if "“" in own.name), 1)
+    public = {own.name: f"{own.countered_as[0]} {number}" for number, own in quoting}
+    write_card(folder, model, result.rows, result.trainable_parameters, _about(result, public))
     record = json.dumps({k: v for k, v in asdict(result).items() if k in _RECORDED})
-    quoting = (own for own in plan.countered if "“" in own.name)  # Such a name quotes the data.
-    for number, own in enumerate(quoting, 1):
-        record = record.replace(json.dumps(own.name)[1:-1], f"{own.countered_as[0]} {number}")
+    for name, stand_in in public.items():
+        record = record.replace(json.dumps(name)[1:-1], stand_in)
     write_json(folder / RECORD_FILE, json.loads(record) | {"data": {s.name: len(s) for s in sets}})
 
 

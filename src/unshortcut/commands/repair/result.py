@@ -21,7 +21,7 @@ _UNVERIFIED = (
     "The cost on ordinary rows is unverified: they come from the training file, which the backbone "
     "may have seen. Pass --dev with rows that it has not."
 )
-_SHARED = "† Same constructions as the generated rows, so a gain may not carry over to others."
+SHARED = "† Same constructions as the generated rows, so a gain may not carry over to others."
 
 
 @dataclass
@@ -74,7 +74,7 @@ class Repair:
         self.repaired = self.improved
 
     @property
-    def _balanced(self) -> str:
+    def balanced_metric(self) -> str:
         first = self.ordinary[0]
         return "balanced_accuracy" if first.per_class else first.main_metric
 
@@ -84,14 +84,14 @@ class Repair:
             blocks.append(sections.change_table(shown, self.share_templates, every_metric=True))
             for probe in (probe for probe in self.probes if probe.slices):
                 parts = [replace(p, data=f"{probe.data} {p.data}") for p in probe.slices[DIRECTION]]
-                blocks.append(sections.change_table(parts, metric=self._balanced))
+                blocks.append(sections.change_table(parts, metric=self.balanced_metric))
             if self.share_templates:
-                blocks.append(Paragraph(_SHARED, "note"))
+                blocks.append(Paragraph(SHARED, "note"))
         shown = self.ordinary[:1] + shown
-        before = [(r.baseline or r).metrics[self._balanced] for r in shown]
-        series = {"before": before, "after": [r.metrics[self._balanced] for r in shown]}
+        before = [(r.baseline or r).metrics[self.balanced_metric] for r in shown]
+        series = {"before": before, "after": [r.metrics[self.balanced_metric] for r in shown]}
         blocks += [
-            Chart(f"{sections.title(self._balanced)} (%)", [r.data for r in shown], series),
+            Chart(f"{sections.title(self.balanced_metric)} (%)", [r.data for r in shown], series),
             Heading("The cost on ordinary rows"),
             sections.change_table(self.ordinary, every_metric=True),
         ]
