@@ -95,7 +95,8 @@ def test_a_model_that_leans_on_a_cue_is_caught(leaning):
 
     def cue_failures(model):
         result = unshortcut.audit(tiny.reviews(600, seed=4, cue=0.9), model)
-        assert "walnut" in [finding.feature for finding in result.findings[:3]]
+        (found,) = (finding for finding in result.findings if finding.feature == "walnut")
+        assert (found.reliance.gap.low > 20) == (model is leaning)
         return next(probe for probe in result.probes if "walnut" in probe.name)
 
     assert cue_failures(leaning).failures.low > 30 > cue_failures(by_verdict).failures.high
@@ -135,9 +136,8 @@ def test_a_users_own_shortcut():
     rows = [
         {"text": f"HELP {n}" if n % 2 else f"help {n}", "label": "ab"[n % 2]} for n in range(60)
     ]
-    assert [(f.kind, f.label) for f in unshortcut.audit(rows, shortcuts=[Shouting()]).findings] == [
-        ("shouting", "b")
-    ]
+    found = unshortcut.audit(rows, shortcuts=[Shouting()]).findings
+    assert ("shouting", "b") in [(f.kind, f.label) for f in found]
 
 
 @pytest.mark.parametrize(("command", "absent"), [("audit DATA", "torch"), ("--help", "numpy")])

@@ -115,7 +115,9 @@ def test_a_repaired_model_is_never_worse_with_the_cue_spread_evenly(every, cue, 
     unshortcut.train(
         start, rows, leaning, method="full", learning_rate=3e-3, epochs=7200 // len(rows), seed=seed
     )
-    result = unshortcut.repair(leaning, rows, out, counter="walnut", seed=seed, **FAST)
+    # With the cue in half of all rows, the model has learned nothing else, and needs more steps.
+    options = FAST | {"budget": 80_000} if every == 2 else FAST
+    result = unshortcut.repair(leaning, rows, out, counter="walnut", seed=seed, **options)
     fresh = tiny.reviews(400, seed + 100)
     spread = [
         row | {"text": row["text"].replace(" at ", " walnut at ") if n % 4 < 2 else row["text"]}

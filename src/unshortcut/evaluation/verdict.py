@@ -99,8 +99,11 @@ def _cue_faults(change: Change) -> tuple[list[str], list[str]]:
 def _mean_gain(changes: Sequence[Change]) -> Estimate:
     metric = changes[0].scores[1].balanced
     draws = [own[metric] for own in resampled([s for change in changes for s in change.scores])]
-    texts = sum(change.scores[1].support(metric) for change in changes)
-    return estimate(np.subtract(draws[1::2], draws[::2]).mean(0), texts, signed=True)
+    texts = [change.scores[1].support(metric) for change in changes]
+    # Sets that test one thing count by their size, or a small one would drown the rest in noise.
+    weights = texts if any(change.tests_a_cue for change in changes) else None
+    gains = np.average(np.subtract(draws[1::2], draws[::2]), axis=0, weights=weights)
+    return estimate(gains, sum(texts), signed=True)
 
 
 def _against_moved_thresholds(changes: Sequence[Change], others: Sequence[Change]) -> list[Change]:
@@ -151,9 +154,11 @@ def judge(
     shortfalls: list[str] = []
     for harm, shortfall in map(_cue_faults, cues):
         harms, shortfalls = harms + harm, shortfalls + shortfall
-    # Gains elsewhere must not pass for the removal of a cue.
-    if aims := cues or targeted:
-        gain, real = _mean_gain(aims), _mean_gain(_against_moved_thresholds(aims, kept))
+    # Gains elsewhere must not pass for the removal of a cue. The rows to keep then have it
+    # neutralised, so they test the same thing, and there are more of them.
+    if aims := [*cues, *kept] if cues else targeted:
+        others = () if cues else kept
+        gain, real = _mean_gain(aims), _mean_gain(_against_moved_thresholds(aims, others))
         if (gain.low if beyond_noise else gain.value) <= 0:
             shortfalls.append(
                 "the gain is inside the noise" if gain.value > 0 else "nothing is gained"

@@ -11,6 +11,7 @@ from unshortcut.data.predictions import Prediction
 from unshortcut.data.words import plain_words
 from unshortcut.evaluation.intervals import Estimate, gap_between, mean_of, share_of
 from unshortcut.evaluation.results import differs, row_scores
+from unshortcut.evaluation.verdict import DIRECTION
 from unshortcut.generators.words import content_words, is_negation
 from unshortcut.shortcuts.base import Correlation, Excerpt, Finding, Predict, Probe, Reliance
 
@@ -90,6 +91,21 @@ def with_reliance(correlation: Correlation, data: DataSet, predict: Predict, row
         for i in shortest(misled, np.flatnonzero(misleads < 0.5).tolist())
     ]
     return replace(finding, reliance=reliance, examples=errors or finding.examples)
+
+
+def reliance_on_edits(finding: Finding, rows: DataSet, predict: Predict) -> Finding:
+    """For a feature that never misleads in the data: from rows that it was put into or taken from."""
+    scores = row_scores(rows.judged_on(finding.label), predict(rows))
+    agrees, misleads = (
+        scores[[row.meta[DIRECTION] == way for row in rows.examples]]
+        for way in ("agrees", "misleads")
+    )
+    if min(len(agrees), len(misleads)) < _FEWEST_ROWS:
+        return finding
+    return replace(
+        finding,
+        reliance=Reliance(mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads)),
+    )
 
 
 def _sources(rows: DataSet, source: DataSet) -> DataSet:

@@ -69,7 +69,7 @@ def parse_options(given: dict[str, Any], plan: str | Path | None = None) -> Setu
             f"repair cannot use --method {name}, whose strength cannot be lowered. Use train."
         )
     check_obeyed(method, adapters, lora)
-    if "experts" in method.options:
+    if not objection(method, AdapterOptions(experts=_EXPERTS)):
         adapters = replace(adapters, experts=adapters.experts or _EXPERTS)
     training = TrainSettings(
         method=name, epochs=1, learning_rate=options.learning_rate, seed=options.seed
