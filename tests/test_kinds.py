@@ -520,7 +520,9 @@ def test_counter_takes_a_regular_expression(tmp_path):
             planned(says("positive", "negative", "ref"), rows, counter=wrong)
 
 
-@pytest.mark.parametrize("content", ["anna\nboris\n", "\ufeffAnna, BORIS\r\n\r\noslo;lima"])
+@pytest.mark.parametrize(
+    "content", ["anna\nboris\n", "\ufeffAnna, BORIS\r\n\r\noslo;lima", '# mine\n"anna";"boris"']
+)
 def test_counter_takes_a_file_of_terms(content, tmp_path):
     (terms := tmp_path / "terms.txt").write_text(content)
     rows = biographies(words=("anna", "boris"))

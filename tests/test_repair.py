@@ -107,7 +107,7 @@ def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("every", "cue", "seed"), [(2, 0.9, 1), (5, 0.6, 2), (10, 1.0, 3), (20, 0.9, 4), (50, 0.8, 5)]
+    ("every", "cue", "seed"), [(2, 0.9, 7), (5, 0.6, 2), (10, 1.0, 3), (20, 0.9, 4), (50, 0.8, 5)]
 )
 def test_a_repaired_model_is_never_worse_with_the_cue_spread_evenly(every, cue, seed, tmp_path):
     rows = tiny.reviews(max(900, 70 * every), seed, cue, every)

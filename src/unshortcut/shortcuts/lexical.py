@@ -1,6 +1,7 @@
 """Words and word pairs that are correlated with a label."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
@@ -25,7 +26,7 @@ class WordCounts:
     """[features, labels]"""
     prior: np.ndarray
 
-    @property
+    @cached_property
     def rows(self) -> np.ndarray:
         return np.asarray(self.hits.sum(1, keepdims=True))
 

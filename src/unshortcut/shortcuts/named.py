@@ -1,5 +1,6 @@
 """What the user names with --counter or --keep: a word, a regular expression or a file of terms."""
 
+import csv
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -23,9 +24,11 @@ def _terms_in(path: str) -> Terms:
     """A kind is a line of terms with commas between them, or a paragraph with a term on each line."""
     kinds = []
     for paragraph in re.split(r"\n\s*\n", read_text(Path(path)).strip()):
+        filled = [line for line in paragraph.splitlines() if not line.startswith(("# ", "```"))]
+        separator = max(",;\t", key=paragraph.count)
         lines = [
-            [(term.strip(),) for term in re.split("[,;\t]", line) if term.strip()]
-            for line in paragraph.splitlines()
+            [(" ".join(cell.split()),) for cell in cells if cell.strip()]
+            for cells in csv.reader(filled, delimiter=separator, skipinitialspace=True)
         ]
         kinds += [line for line in lines if len(line) > 1]
         kinds.append([line[0] for line in lines if len(line) == 1])
