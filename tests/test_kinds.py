@@ -109,6 +109,13 @@ def test_a_mark_is_found_whole_and_moved_across_the_labels(name, tmp_path):
         assert all(row.text.rstrip(".") in plain for row in rows if sign not in row.text)
 
 
+def test_a_mark_on_a_few_rows_sets_off_no_repair():
+    rows = tiny.reviews(2000)
+    rows = marked(dateline, rows[:70]) + rows[70:]
+    result = planned(says("positive", "negative", "Walnut"), rows)
+    assert "mark" not in kinds(result) and "too little" in reason(result, "opening “… Walnut”")
+
+
 def test_a_part_of_a_mark_names_the_whole():
     rows, model = marked(dateline), says("positive", "negative", "Walnut")
     assert planned(model, rows, counter="(Walnut)").countered == planned(model, rows).countered

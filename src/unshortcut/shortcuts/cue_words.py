@@ -32,6 +32,7 @@ from unshortcut.shortcuts.signal import is_the_label
 
 _FEWEST_ROWS, _MOST_ROWS = 40, 2000
 _LEAST_EFFECT = 0.5
+_LEAST_STRENGTH = 2.0  # A weaker mark would take the budget from the shortcuts that matter.
 _NEIGHBOURS = 15
 _MOST_DIVERGENCE = 0.12  # In nats; words that belong in their sentence lie far above it.
 _REACH = 40
@@ -211,7 +212,7 @@ def _judge_mark(
     # "Best regards" is no verdict where a name follows on the next line.
     if fixed and _carries_meaning(Cue(fixed)) and "\n" not in mark.written(context).strip():
         return CueDecision(mark, label, False, "a word of negation or sentiment")
-    if _effect(finding) < _LEAST_EFFECT:
+    if _effect(finding) < _LEAST_EFFECT or finding.strength < _LEAST_STRENGTH:
         return CueDecision(mark, label, False, "it says too little of the label to be a leak")
     if not _rest_tells_label(mark, label, context):
         return CueDecision(mark, label, False, "without it the text does not tell the label")

@@ -1,7 +1,6 @@
 """One text of a pair gives the label away."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from unshortcut.data.example import Example
 from unshortcut.generators.context import Context
@@ -10,8 +9,6 @@ from unshortcut.shortcuts.base import Correlation, LabelShortcut, Probe, Supply,
 from unshortcut.shortcuts.corpus import Corpus
 from unshortcut.shortcuts.correlations import guess_correlation
 from unshortcut.shortcuts.linear import field_alone
-
-_WEIGHT = 5.0  # The anchor rows keep the old answers, and with them the shortcut.
 
 
 def _has_contrasts(context: Context) -> bool:
@@ -47,6 +44,5 @@ class PartialInput(LabelShortcut):
     def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
         if not correlations:
             return []
-        weighted = (replace(row, weight=_WEIGHT) for row in _contrasts(context))
-        made = [Supply("contrast", 50, weighted)] * _has_contrasts(context)
+        made = [Supply("contrast", 40, _contrasts(context))] * _has_contrasts(context)
         return made + misleading_rows("hard", 3, context, correlations)
