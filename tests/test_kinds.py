@@ -317,7 +317,8 @@ def test_gender_is_turned_round_with_its_grammar():
     data = read(
         [
             {
-                "text": "Ms. Lee took her MS at St. Mary. We gave her a prize for her work; Susan's is hers, and she's glad.",
+                "text": "Ms. Lee took her MS at St. Mary. "
+                "We gave her a prize for her work; Susan's is hers, and she's glad.",
                 "label": "x",
             }
         ]

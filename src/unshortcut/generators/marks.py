@@ -81,20 +81,45 @@ def _habit(name: str, sign: str, plain: dict[str, str], marked: dict[str, str]) 
 
 FORMS: list[Span] = [
     Span("header lines", placement="start", expression=r"\A(?:[\w-]{2,30}: [^\n]*\n){2,}\s*"),
-    Span("quoted replies", placement="start", expression=r"(?m)(?:^[^\n]{0,120}:\n+)?(?:^>[^\n]*\n?)+"),
+    Span(
+        "quoted replies",
+        placement="start",
+        expression=r"(?m)(?:^[^\n]{0,120}:\n+)?(?:^>[^\n]*\n?)+",
+    ),
     Span("signatures", placement="end", expression=r"(?s)\n(?:-- ?|_{3,}|-{3,})\n.{0,400}\Z"),
     Span("links", expression=r"(?:https?://|www\.)\S+ ?"),
     Span("mail addresses", expression=r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]+ ?"),
     Span("@ mentions", placement="start", expression=r"(?:(?<!\w)@\w+ ?)+"),
-    Span("markup", placement="sentence", expression=r"(?:</?[a-zA-Z][^<>]{0,200}>|&#?\w{2,8};|\[/?[a-z]{1,5}\])+"),
+    Span(
+        "markup",
+        placement="sentence",
+        expression=r"(?:</?[a-zA-Z][^<>]{0,200}>|&#?\w{2,8};|\[/?[a-z]{1,5}\])+",
+    ),
     Span("closing hashtags", placement="end", expression=r"(?<!\S)(?:#\w+\s*){1,30}\Z"),
-    _habit("curly quotes", "[“”„’‘]", {"[“”„]": '"', "[’‘]": "'"}, {r'(?<!\S)"': "“", '"': "”", "'": "’"}),
+    _habit(
+        "curly quotes",
+        "[“”„’‘]",
+        {"[“”„]": '"', "[’‘]": "'"},
+        {r'(?<!\S)"': "“", '"': "”", "'": "’"},
+    ),
     _habit("capitals only", r"\A(?=.*[A-Z]{3})[^a-zà-ÿа-я]*\Z", {"": "sentence"}, {"": "upper"}),
-    _habit("lower case only", r"\A(?=.*[a-zа-я]{3})[^A-ZÀ-ÞА-Я]*\Z", {"": "sentence"}, {"": "lower"}),
+    _habit(
+        "lower case only", r"\A(?=.*[a-zа-я]{3})[^A-ZÀ-ÞА-Я]*\Z", {"": "sentence"}, {"": "lower"}
+    ),
     _habit("double spaces", r"\S {2,}\S", {" {2,}": " "}, {r"([.!?]) +": r"\1  "}),
-    _habit("a space before punctuation", r"\w [,.!?](?!\S)", {r" ([,.!?])(?!\S)": r"\1"}, {r"(\w)([,.!?])(?!\S)": r"\1 \2"}),
-    _habit("no space after a sentence", r"[a-z]{2}[.!?][A-Z]", {r"([a-z]{2}[.!?])([A-Z])": r"\1 \2"}, {r"([a-z]{2}[.!?]) ([A-Z])": r"\1\2"}),
-]  # fmt: skip
+    _habit(
+        "a space before punctuation",
+        r"\w [,.!?](?!\S)",
+        {r" ([,.!?])(?!\S)": r"\1"},
+        {r"(\w)([,.!?])(?!\S)": r"\1 \2"},
+    ),
+    _habit(
+        "no space after a sentence",
+        r"[a-z]{2}[.!?][A-Z]",
+        {r"([a-z]{2}[.!?])([A-Z])": r"\1 \2"},
+        {r"([a-z]{2}[.!?]) ([A-Z])": r"\1\2"},
+    ),
+]
 """Marks that are known by their form alone. `shortcuts.marks` finds openings and closings too."""
 CONTENT = frozenset(["links", "mail addresses", "@ mentions", "closing hashtags"])
 """Those that the writer chose to put there."""
