@@ -297,7 +297,8 @@ def evaluate(
     model, data = (None, model_and_data) if predictions else (model_and_data[0], model_and_data[1:])
     result = unshortcut.evaluate(
         resolved(model), data, predictions=predictions, baseline=resolved(baseline), slices=slice,
-        fail_under=fail_under, metric=metric, max_drop=max_drop, out=out, overwrite=overwrite, **_flat(reading, running, answering),
+        fail_under=fail_under, metric=metric, max_drop=max_drop, out=out, overwrite=overwrite,
+        **_flat(reading, running, answering),
     )  # fmt: skip
     _show(result, json, lambda: result.blocks(brief=True))
     return GATE_FAILED if result.failures else 0
