@@ -11,7 +11,7 @@ from statistics import NormalDist
 from unshortcut.errors import InputError
 from unshortcut.evaluation.intervals import Estimate, Z
 from unshortcut.evaluation.results import Result, crossed_groups, score
-from unshortcut.evaluation.verdict import Change
+from unshortcut.evaluation.verdict import Change, in_words
 
 _FALSE_ALARMS = 0.025
 
@@ -36,11 +36,8 @@ def check_max_drop(max_drop: float | None, has_baseline: bool) -> None:
 
 def metric_checks(result: Result) -> Iterator[Check]:
     for metric, change in result.differences.items():
-        name, after = (
-            metric.replace("_", " ").replace("f1", "F1").replace("auc", "AUC"),
-            result.metrics[metric],
-        )
-        yield Check(f"{name} on {result.data}", after - change.value, after, change)
+        after = result.metrics[metric]
+        yield Check(f"{in_words(metric)} on {result.data}", after - change.value, after, change)
 
 
 def _worst(kind: str, change: Change, parts: Mapping[str, list[int]]) -> Check:

@@ -116,11 +116,15 @@ def _against_moved_thresholds(changes: Sequence[Change], others: Sequence[Change
     return [replace(change, before=list(islice(moved, len(change.data)))) for change in changes]
 
 
+def in_words(metric: str) -> str:
+    return metric.replace("_", " ").replace("f1", "F1").replace("auc", "AUC")
+
+
 def _falls(change: Change, max_loss: float, beyond_noise: bool) -> Iterator[tuple[float, str]]:
     result = change.result
     for metric, difference in change.differences.items():
         if -(difference.high if beyond_noise else difference.value) > max_loss + _ROUNDING:
-            after, name = result.metrics[metric], metric.replace("_", " ").replace("f1", "F1")
+            after, name = result.metrics[metric], in_words(metric)
             fell = (
                 f"{name} on {result.data} fell from {after - difference.value:.1f} to {after:.1f}"
             )

@@ -113,10 +113,9 @@ class SourceMarks(LabelShortcut):
             length = fmean(len(row.texts[side]) for row in rows)
             rows = sample(rows, max(_MOST_ROWS // 4, int(_MOST_CHARACTERS / (length + 1))), 0)
             for candidate in _candidates([row.texts[side] for row in rows]):
-                mark = replace(candidate, side=side)
+                mark, left = replace(candidate, side=side), data.having(rows)
                 # Tried on rows without the earlier marks, so that no part of one counts again.
-                if _correlated(mark, Corpus(data.having(rows))):
-                    left = data.having(rows)
+                if _correlated(mark, Corpus(left)):
                     mark = mark.seen_in(rows)
                     if mark.text.startswith("opening"):
                         mark = _whole_opening(mark, left)
