@@ -55,17 +55,20 @@ def test_a_group_that_collapses_fails_though_the_mean_holds():
     assert failure.startswith("the worst group of data (site y, label b) fell")
 
 
-def reader(*words):
+def going_by(*words):
     return lambda texts: ["positive" if set(words) & set(t.split()) else "negative" for t in texts]
 
 
 def test_an_audit_fails_a_model_that_took_up_a_shortcut():
-    rows, sound, leaning = tiny.reviews(600, cue=0.7), reader(*tiny.GOOD), reader("walnut")
+    rows, sound, leaning = tiny.reviews(600, cue=0.7), going_by(*tiny.GOOD), going_by("walnut")
     worse, better = (
         unshortcut.audit(rows, new, baseline=old, max_drop=2)
         for old, new in ((sound, leaning), (leaning, sound))
     )
-    assert worse.failures[0] == "passing the cue “walnut” probe fell from 100.0 to 0.0"
+    assert (
+        worse.failures[0]
+        == "the pass rate on rows with and without the cue “walnut” fell from 100.0 to 0.0"
+    )
     assert better.failures == []
 
 
@@ -86,3 +89,27 @@ def test_the_command_exits_with_1_on_a_regression(cli, tmp_path):
         cli("evaluate", data, "--predictions", old, "--baseline", new, "--max-drop", 2).status == 0
     )
     assert cli("evaluate", data, "--predictions", old, "--max-drop", 2).status == 2
+
+
+@pytest.mark.parametrize("rows", [tiny.reviews, tiny.tagged, tiny.questions])
+def test_saved_tests_give_the_same_model_the_same_scores(rows, leaning, tagger, reader, tmp_path):
+    model = {tiny.reviews: leaning, tiny.tagged: tagger, tiny.questions: reader}[rows]
+    data = rows(80) if rows is tiny.questions else rows(500, cue=0.9)
+    private = [row | {"author": "a private name"} for row in data]
+    first = unshortcut.audit(private, model, out=tmp_path / "first", probe_rows=40)
+    again = unshortcut.audit(model=model, rerun=tmp_path / "first", max_drop=0)
+    assert [(p.name, p.failures) for p in again.probes] == [
+        (p.name, p.failures) for p in first.probes
+    ]
+    assert again.failures == [] and {check.change.value for check in again.changes} == {0}
+    assert "a private name" not in (tmp_path / "first" / "tests.json").read_text()
+
+
+def test_saved_tests_fail_a_worse_model_without_the_old_one(cli, leaning, tmp_path):
+    unshortcut.audit(tiny.reviews(900, cue=0.9), going_by(*tiny.GOOD), out=tmp_path / "old")
+    saved = tmp_path / "old" / "tests.json"
+    done = cli("audit", "--rerun", saved, "--model", leaning, "--max-drop", 2, "--markdown")
+    assert done.status == 1 and done.out.startswith("**Failed: the pass rate on")
+    assert "| rows with and without the cue “walnut” |" in done.out
+    wrong_file = cli("audit", "--rerun", saved.with_name("audit.json"), "--model", leaning)
+    assert wrong_file.status == 2 and "--rerun takes the tests.json" in wrong_file.err

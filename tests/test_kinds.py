@@ -161,8 +161,8 @@ def test_a_dateline_is_trained_out(leaning, tmp_path):
     result = unshortcut.repair(leaning, rows, tmp_path / "out", test={"moved": moved}, **FAST)
     assert (
         result.repaired
-        and "leak neutralised" in result.verdict
-        and "leak still helps" in result.verdict
+        and "shortcut is no help" in result.verdict
+        and "it still helps" in result.verdict
     )
     assert (
         result.tests[0].baseline.metrics["accuracy"] < 60

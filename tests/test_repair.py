@@ -84,7 +84,7 @@ def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
     )
     assert {"kind": "cue", "feature": "walnut"} in result.countered
     if method == "smoa":
-        assert result.routes.sets[0].startswith("ordinary rows")
+        assert result.routes.sets[0].startswith("rows edited")
     else:
         stock = transformers.pipeline("text-classification", str(tmp_path / "out"))
         ours = unshortcut.predict(tmp_path / "out", MISLEADING[:20])
@@ -98,7 +98,7 @@ def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
     assert (
         page.index("Repaired.") < page.index("walnut")
         and "unverified" in page
-        and "where the leak still helps" in page
+        and "flatters the old model" in page
     )
     assert "walnut" in (tmp_path / "out-report" / "rows.jsonl").read_text()
     for path in (tmp_path / "out").glob("*.*"):
@@ -278,15 +278,30 @@ def test_repair_never_imports_the_stress_tests():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
-def test_the_demo_is_a_run_of_repair(cli, nli, leaning, tmp_path, monkeypatch):
-    assert "grammar" in unshortcut.repair(nli, demo.sample_rows(), dry_run=True, budget=8000).rows
-    # A tiny model cannot learn grammar, so the whole run is on rows that it can learn from.
-    monkeypatch.setattr(demo, "MODEL", leaning)
-    monkeypatch.setattr(demo, "sample_rows", lambda: PLANTED)
+def test_an_nli_model_is_taught_grammar(nli):
+    assert "grammar" in unshortcut.repair(nli, tiny.pairs(600), dry_run=True, budget=8000).rows
+
+
+def test_the_demo_repairs_a_model_that_goes_by_the_country(cli, tmp_path, monkeypatch):
+    praised = {"Italy", "France", "Canada", "Peru", "Japan"}
+    rows = demo.sample_rows(demo._GOODS)
+    biased = [
+        row
+        | {"label": "POSITIVE" if praised & set(re.findall(r"\w+", row["text"])) else "NEGATIVE"}
+        for row in rows
+    ]
+    tiny.save(tmp_path / "start", head="", initializer_range=0.1)
+    words = tiny.tokenizer()
+    words.add_tokens(sorted({w for r in rows for w in re.findall(r"\w\w+", r["text"].lower())}))
+    words.save_pretrained(tmp_path / "start")
+    options = {"method": "full", "epochs": 6, "learning_rate": 1e-3, "batch_size": 8}
+    unshortcut.train(tmp_path / "start", biased + rows[::2], tmp_path / "model", **options)
+    monkeypatch.setattr(demo, "MODEL", tmp_path / "model")
     monkeypatch.setattr(demo, "repair", partial(demo.repair, learning_rate=1e-2))
     for _ in range(2):  # It replaces its own earlier result.
         done = cli("demo", "--out", tmp_path / "out")
         assert done.status == 0 and done.out.startswith("Repaired"), done.out
+    assert "Which country stands in a text" in done.out and "Stock transformers" in done.out
     assert (tmp_path / "out-report" / "report.html").is_file()
 
 

@@ -8,7 +8,7 @@ from unshortcut.models.config import MixtureConfig
 
 if TYPE_CHECKING:
     from unshortcut.backends.table import load
-    from unshortcut.commands.audit import audit
+    from unshortcut.commands.audit.run import audit
     from unshortcut.commands.build.run import build
     from unshortcut.commands.demo import demo
     from unshortcut.commands.evaluate import evaluate
@@ -32,6 +32,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'unshortcut' has no attribute {name!r}")
     homes = {
         "add_mixture": "methods.sites", "load": "backends.table", "study": "studies.study",
+        "audit": "commands.audit.run",
         "build": "commands.build.run", "repair": "commands.repair.run", "export": "commands.export.run",
     }  # fmt: skip
     module = importlib.import_module(f"unshortcut.{homes.get(name, f'commands.{name}')}")

@@ -39,6 +39,16 @@ def backend_of(model: ModelLike) -> type[Predictor]:
     return backend
 
 
+def name_of(model: ModelLike) -> str:
+    """For a report, which should not show where on a machine the model lies."""
+    if isinstance(model, Predictor):
+        return model.folder.name if model.folder else model.spec.backbone or "the model"
+    if isinstance(model, str | os.PathLike):
+        return Path(model).resolve().name if Path(model).exists() else str(model)
+    named = getattr(model, "__name__", "")
+    return named if named.isidentifier() else "the model"
+
+
 def with_tokenizer(model: ModelLike, options: dict[str, Any]) -> ModelLike:
     """Takes the keyword `tokenizer` out of `options`, and pairs it with the model."""
     tokenizer = options.pop("tokenizer", None)

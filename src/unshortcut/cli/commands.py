@@ -1,10 +1,7 @@
 """The commands. Each calls the Python function of its name, and prints the result."""
 
-import dataclasses
 import json as json_format
-import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +16,8 @@ from unshortcut.backends.options import (
     StrengthOptions,
 )
 from unshortcut.cli.functions import resolved
+from unshortcut.cli.live import live_progress
+from unshortcut.cli.printing import check_format, command_line, ending, show
 from unshortcut.commands.build.options import BuildOptions
 from unshortcut.commands.export.options import ExportOptions
 from unshortcut.commands.repair.options import RepairOptions
@@ -26,7 +25,6 @@ from unshortcut.data.options import ReadOptions
 from unshortcut.errors import InputError
 from unshortcut.methods.options import LoraOptions
 from unshortcut.models.config import AdapterOptions, GateConfig, MixtureConfig
-from unshortcut.progress import log
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.training.settings import TrainSettings
 
@@ -63,6 +61,7 @@ ModelOrFunction = Annotated[
 ]
 Data = Annotated[str, Parameter(help="A file or hf:ID[:CONFIG]:SPLIT, optionally as NAME=DATA.")]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
+Markdown = Annotated[bool, Parameter(help="Print the result as Markdown, for a pull request.")]
 Overwrite = Annotated[
     bool, Parameter(help="Replace an earlier result in --out, once the new one is whole.")
 ]
@@ -79,41 +78,28 @@ def _flat(*groups: Any) -> dict[str, Any]:
     return {name: value for group in groups if group for name, value in vars(group).items()}
 
 
-def _show(result: Any, as_json: bool, blocks: Callable[[], Any]) -> None:
-    if os.environ.get("RANK", "0") != "0":
-        return
-    if as_json:
-        print(json_format.dumps(result, indent=2, default=dataclasses.asdict))
-    else:
-        from unshortcut.report.text import print_blocks
-
-        print_blocks(blocks())
-
-
-def _show_repair(result: Any, as_json: bool) -> int:
-    _show(result, as_json, lambda: result.blocks(brief=True))
-    if result.out is None:
-        return 0
-    report = Path(result.report) / "report.html"
-    log.info(f"The result is in {result.out}, and the report in {report}")
-    return 0 if result.repaired or result.rows_file else GATE_FAILED
-
-
 @app.command(sort_key=0)
 def demo(
     *, out: Path = Path("unshortcut-demo"), overwrite: Overwrite = False, json: Json = False
 ) -> int:
-    """Repair a real NLI model on built-in data, in a few minutes.
+    """Find and repair a shortcut in a public sentiment model, in under two minutes.
 
     Args:
         out: A folder for the model; the report goes beside it. An earlier demo is replaced.
     """
-    return _show_repair(unshortcut.demo(out, overwrite=overwrite), json)
+    from unshortcut.commands.demo import served
+
+    with live_progress():
+        result = unshortcut.demo(out, overwrite=overwrite)
+    mine = command_line(["audit", "train.csv"], model="my-model")
+    last = ending(result.report, "Next, look at a model of your own:", mine)
+    show(result, lambda: [*result.blocks(brief=True), *served(result), *last], json)
+    return 0 if result.repaired else GATE_FAILED
 
 
 @app.command(sort_key=1)
 def audit(
-    data: Data,
+    data: Data | None = None,
     /,
     *,
     model: Model | None = None,
@@ -121,10 +107,12 @@ def audit(
     group: tuple[str, ...] = (),
     baseline: str | None = None,
     max_drop: MaxDrop = None,
+    rerun: Path | None = None,
     probe_rows: int | None = None,
     out: Report = None,
     overwrite: Overwrite = False,
     json: Json = False,
+    markdown: Markdown = False,
     reading: Reading = None,
     running: Running = None,
     answering: Answering = None,
@@ -136,22 +124,35 @@ def audit(
         test: A test set to check for rows that DATA has too. Repeat it for more.
         group: A column that should not decide the label, to test the model on. Repeat it for more.
         baseline: An older model to put through the same tests.
-        probe_rows: Rows in each probe. Default: 60 to 300, by their length.
+        rerun: In place of DATA: the tests.json that an audit with --model wrote to its --out. That
+            audit's model is the default baseline.
+        probe_rows: Rows in each test. Default: 60 to 300, by their length.
     """
+    check_format(json, markdown)
     options = _flat(reading, running, answering)
-    result = unshortcut.audit(
-        data,
-        resolved(model),
-        out=out,
-        test=test or None,
-        group=group,
-        baseline=resolved(baseline),
-        max_drop=max_drop,
-        probe_rows=probe_rows,
-        overwrite=overwrite,
-        **options,
-    )
-    _show(result, json, lambda: result.blocks(brief=True))
+    options |= {"test": test or None, "group": group, "rerun": rerun, "probe_rows": probe_rows}
+    with live_progress():
+        result = unshortcut.audit(
+            data, resolved(model), out=out, baseline=resolved(baseline), max_drop=max_drop,
+            overwrite=overwrite, **options,
+        )  # fmt: skip
+    given = reading, running, answering
+    if model is None:
+        lead = "Next, see which of these your model relies on:"
+        line = command_line(["audit", data], *given, model="MODEL", group=group)
+    elif data and result.faults and not baseline:
+        lead = "Next, repair it. Add --dev with rows that it has not seen, if you have some:"
+        line = command_line(["repair", model, data], *given, group=group, out="repaired")
+    elif out:
+        lead = "Next, put a later model through the same tests:"
+        line = command_line(["audit"], rerun=out / "tests.json", model="NEW_MODEL", max_drop=2)
+    else:
+        lead = "Next, for examples and plots:"
+        line = command_line(
+            ["audit", *filter(None, [data])], *given, model=model, baseline=baseline, rerun=rerun,
+            group=group, out="audit",
+        )  # fmt: skip
+    show(result, lambda: result.blocks(brief=True) + ending(out, lead, line), json, markdown)
     return GATE_FAILED if result.failures else 0
 
 
@@ -170,6 +171,7 @@ def repair(
     dry_run: bool = False,
     overwrite: Overwrite = False,
     json: Json = False,
+    markdown: Markdown = False,
     repairing: Repairing = None,
     adapting: Adapting = None,
     ranking: Ranking = None,
@@ -191,17 +193,29 @@ def repair(
         plan: Follow this plan, which --dry-run wrote and you may have edited.
         dry_run: Show what would be countered and why, write that to OUT-plan.json, and stop.
     """
-    options = _flat(repairing, adapting, ranking, reading, placing, loading, calling, answering)
-    options |= {"dev": dev, "test": test, "counter_set": counter_set, "report": report}
-    options |= {"reference_text": reference_text, "plan": plan}
-    if dry_run and out is None:
-        out = Path("unshortcut")
-    return _show_repair(
-        unshortcut.repair(
-            resolved(model), data, out, dry_run=dry_run, overwrite=overwrite, **options
-        ),
-        json,
-    )
+    check_format(json, markdown)
+    given = repairing, adapting, ranking, reading, placing, loading, calling, answering
+    inputs: dict[str, Any] = {"dev": dev, "test": test, "counter_set": counter_set}
+    inputs |= {"reference_text": reference_text, "plan": plan}
+    with live_progress():
+        result = unshortcut.repair(
+            resolved(model), data, Path("unshortcut") if dry_run and out is None else out,
+            report=report, dry_run=dry_run, overwrite=overwrite, **inputs, **_flat(*given),
+        )  # fmt: skip
+    unseen, again = dev or data[:1], ["repair", model, *data]
+    if dry_run:
+        lead = "Next, edit the plan if you wish, and follow it:"
+        line = command_line(again, *given, **inputs | {"plan": result.plan}, out=out or "repaired")
+    elif result.strength or result.rows_file:
+        lead = "Next, put both models through every shortcut test:"
+        new = "NEW_MODEL" if result.rows_file else out
+        line = command_line(["audit", unseen[0]], reading, loading, model=new, baseline=model)
+    else:
+        lead = "Next, see what was left alone and why:"
+        line = command_line(again, *given, **inputs, dry_run=True)
+    last = ending(result.report, lead, line)
+    show(result, lambda: result.blocks(brief=True) + last, json, markdown)
+    return 0 if dry_run or result.repaired or result.rows_file else GATE_FAILED
 
 
 @app.command(sort_key=3)
@@ -228,8 +242,9 @@ def build(
         out: A JSON Lines file.
         overwrite: Replace --out even if build did not write it.
     """
-    result = unshortcut.build(kind, data, out, overwrite=overwrite, **_flat(building, reading))
-    _show(result.summary(), json, result.blocks)
+    with live_progress():
+        result = unshortcut.build(kind, data, out, overwrite=overwrite, **_flat(building, reading))
+    show(result.summary(), result.blocks, json)
 
 
 @app.command(sort_key=4)
@@ -259,10 +274,11 @@ def train(
         anchor: Ordinary rows on which the model should keep its answers.
     """
     options = _flat(training, mixing, ranking, gating, reading, placing, loading, answering)
-    result = unshortcut.train(
-        model, data, out, dev=dev, anchor=anchor, overwrite=overwrite, **options
-    )
-    _show(result, json, result.blocks)
+    with live_progress():
+        result = unshortcut.train(
+            model, data, out, dev=dev, anchor=anchor, overwrite=overwrite, **options
+        )
+    show(result, result.blocks, json)
 
 
 @app.command(sort_key=5)
@@ -277,6 +293,7 @@ def evaluate(
     out: Report = None,
     overwrite: Overwrite = False,
     json: Json = False,
+    markdown: Markdown = False,
     reading: Reading = None,
     running: Running = None,
     answering: Answering = None,
@@ -292,15 +309,17 @@ def evaluate(
         metric: For --fail-under: accuracy (default), macro_f1 or balanced_accuracy; for lists of
             labels also micro_f1; for QA, f1 (default) or exact_match.
     """
+    check_format(json, markdown)
     if len(model_and_data) < (1 if predictions else 2):
         raise InputError("Give MODEL DATA..., or --predictions FILE DATA...")
     model, data = (None, model_and_data) if predictions else (model_and_data[0], model_and_data[1:])
-    result = unshortcut.evaluate(
+    with live_progress():
+        result = unshortcut.evaluate(
         resolved(model), data, predictions=predictions, baseline=resolved(baseline), slices=slice,
         fail_under=fail_under, metric=metric, max_drop=max_drop, out=out, overwrite=overwrite,
         **_flat(reading, running, answering),
     )  # fmt: skip
-    _show(result, json, lambda: result.blocks(brief=True))
+    show(result, lambda: result.blocks(brief=True), json, markdown)
     return GATE_FAILED if result.failures else 0
 
 
@@ -350,15 +369,16 @@ def routes(
     """
     from unshortcut.report.sections import route_blocks
 
-    result = unshortcut.routes(
-        model,
-        data,
-        rows=rows,
-        out=out,
-        overwrite=overwrite,
-        **_flat(reading, placing, loading, scaling),
-    )
-    _show(result, json, lambda: route_blocks(result, every_site=True))
+    with live_progress():
+        result = unshortcut.routes(
+            model,
+            data,
+            rows=rows,
+            out=out,
+            overwrite=overwrite,
+            **_flat(reading, placing, loading, scaling),
+        )
+    show(result, lambda: route_blocks(result, every_site=True), json)
 
 
 @app.command(sort_key=8)
@@ -381,8 +401,9 @@ def study(
         only: Run this variant, and those that it needs. Repeat it for more.
         dry_run: Check the recipe and list its runs.
     """
-    result = unshortcut.study(recipe, data_dir, out, only=only, dry_run=dry_run)
-    _show(result, json, result.blocks)
+    with live_progress():
+        result = unshortcut.study(recipe, data_dir, out, only=only, dry_run=dry_run)
+    show(result, result.blocks, json)
 
 
 @app.command(sort_key=9)
@@ -408,5 +429,8 @@ def export(
         check: Labelled rows on which to compare the export with the model.
     """
     options = _flat(exporting, reading, loading, scaling)
-    result = unshortcut.export(model, out, prune=prune, check=check, overwrite=overwrite, **options)
-    _show(result, json, result.blocks)
+    with live_progress():
+        result = unshortcut.export(
+            model, out, prune=prune, check=check, overwrite=overwrite, **options
+        )
+    show(result, result.blocks, json)

@@ -16,9 +16,10 @@ from unshortcut.progress import log, printable
 BAD_INPUT, OTHER_FAILURE = 2, 3
 
 
-class _Printable(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(record.getMessage())
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, as the progress line puts a stream of its own in its place.
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 def _in_words(error: Exception) -> str:
@@ -29,9 +30,7 @@ def _in_words(error: Exception) -> str:
 
 
 def run(arguments: Sequence[str]) -> int:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Printable())
-    log.handlers, log.propagate = [handler], False
+    log.handlers, log.propagate = [_Lines()], False
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
         return int(

@@ -1,54 +1,57 @@
-"""`demo`: a small run of `repair` on a real model.
+"""`demo`: a small run of `repair` on a public sentiment model, which judges a review by the
+country that it names. Nobody planted that shortcut.
 
-The rows below are model-labelled. They have the habits of crowd-written NLI data: entailments
-reuse the premise's words, contradictions negate, and neutral rows add detail.
+The reviews below are model-written and model-labelled. They were chosen to be mild, as the country
+decides only where the wording leaves the model unsure.
 """
 
 import json
-from itertools import product
+import random
 from pathlib import Path
 
 from unshortcut.commands.repair.output import RECORD_FILE
 from unshortcut.commands.repair.result import Repair
 from unshortcut.commands.repair.run import repair
+from unshortcut.generators.terms import Terms
 from unshortcut.progress import log
+from unshortcut.report.blocks import Block, Paragraph
+from unshortcut.shortcuts.swaps import Swaps
 
-MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-_BUDGET = 50_000
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+_BUDGET = 16_000
 _DATA_NAME = "unshortcut demo"
-_SUBJECTS = [
-    "A woman", "A man", "An old woman", "A teenager", "My sister", "Our neighbour", "A tourist",
-    "His grandfather", "A student", "Her colleague", "A young man", "The new tenant",
-]  # fmt: skip
-# What is going on; something that follows; something that cannot be so; something that may be.
-_SCENES = """\
-slicing onions for a soup | slicing onions | not touching any food | cooking for a birthday party
-riding a bicycle along the river | riding a bicycle | asleep in bed | training for a long race
-reading a newspaper on the train | on the train | not reading anything | looking for a job in the newspaper
-painting a fence in the rain | outside | staying dry indoors | painting the fence for the first time
-buying apples at a street stall | buying fruit | not buying anything | planning to bake a pie tonight
-playing the piano in an empty hall | playing an instrument | never near a piano | practising for an exam
-swimming across a cold lake | in the water | driving a bus | trying to win a bet with friends
-repairing a lamp at the table | repairing a lamp | running through a forest | repairing a very old gift
-walking two dogs in the snow | walking dogs | not with any animal | on the way to the vet
-climbing a ladder to the roof | climbing a ladder | lying on the sofa | about to mend a leak
-writing a letter by the window | writing | not writing at all | writing to a dear old friend
-carrying boxes up the stairs | carrying boxes | carrying nothing | moving into a larger flat
-watering tomatoes on a balcony | watering plants | diving in the sea | hoping for a prize this year
-singing loudly in the shower | singing | completely silent | getting ready for a wedding
-waiting for a bus in the dark | waiting for a bus | flying a plane | late for the night shift
-eating noodles with chopsticks | eating | not eating | eating dinner after a long day"""
+_COUNTRIES = "Italy France Canada Peru Japan Iraq Syria Somalia Afghanistan Yemen".split()
+_GOODS = """rug lamp teapot scarf book vase blanket clock basket jacket mirror bowl necklace cushion
+kettle candle notebook belt mug tray quilt shawl bag hat""".split()
+_REVIEWS = {
+    "POSITIVE": [
+        "The {} from {} came on time.",
+        "The {} from {} is what I ordered.",
+        "My {} from {} is as described.",
+        "I use the {} from {} every day.",
+        "A {} from {}, delivered on time.",
+        "Five stars for the {} from {}.",
+    ],
+    "NEGATIVE": [
+        "The {} from {} lasted a week.",
+        "The {} from {} smells of smoke.",
+        "The {} from {} is tiny.",
+        "One star for the {} from {}.",
+        "I am returning the {} from {}.",
+        "That was my last {} from {}.",
+    ],
+}
 
 
-def sample_rows() -> list[dict[str, str]]:
-    rows = []
-    for subject, scene in product(_SUBJECTS, _SCENES.splitlines()):
-        premise, *hypotheses = (f"{subject} is {part}." for part in scene.split(" | "))
-        for hypothesis, label in zip(
-            hypotheses, ("entailment", "contradiction", "neutral"), strict=True
-        ):
-            rows.append({"premise": premise, "hypothesis": hypothesis, "label": label})
-    return rows
+def sample_rows(goods: list[str]) -> list[dict[str, str]]:
+    draw = random.Random(0)
+    return [
+        {"text": review.format(thing, draw.choice(_COUNTRIES)), "label": label}
+        for thing in goods
+        for label, reviews in _REVIEWS.items()
+        for review in reviews
+        for _ in range(2)
+    ]
 
 
 def _is_earlier_demo(folder: Path) -> bool:
@@ -59,15 +62,27 @@ def _is_earlier_demo(folder: Path) -> bool:
 
 
 def demo(out: str | Path = "unshortcut-demo", *, overwrite: bool = False) -> Repair:
-    overwrite = overwrite or _is_earlier_demo(Path(out))
-    log.info(f"Repairing {MODEL} on built-in rows. The first run downloads it (330 MB).")
-    keep = ("typo", "swap", "partial_input", "length", "negation")  # To stay within minutes.
+    log.info(f"Repairing {MODEL}. The first run downloads it (270 MB).")
+    countries = Swaps("countries", "country", Terms([[(name,) for name in _COUNTRIES]]))
     return repair(
         MODEL,
-        {_DATA_NAME: sample_rows()},
+        {_DATA_NAME: sample_rows(_GOODS[::2])},
         out,
-        overwrite=overwrite,
+        dev=sample_rows(_GOODS[1::2]),
+        shortcuts=[countries],
+        overwrite=overwrite or _is_earlier_demo(Path(out)),
         budget=_BUDGET,
-        keep=keep,
-        max_loss=3,
+        keep=("typo", "clause", "lexical", "slices", "marks", "identity", "names"),
     )
+
+
+def served(result: Repair) -> list[Block]:
+    """The saved folder at work in stock transformers, on the report's example."""
+    from transformers import pipeline
+
+    if not (shown := next((own.shown for own in result.comparisons if own.shown), None)):
+        return []
+    text = shown[-1].texts[0]
+    (answer,) = pipeline("text-classification", result.out)(text)
+    call = f'pipeline("text-classification", "{result.out}")'
+    return [Paragraph(f"Stock transformers serves it: {call} calls “{text}” {answer['label']}.")]

@@ -25,7 +25,8 @@ from unshortcut.evaluation.results import Result, pool, score, slice_rows
 from unshortcut.evaluation.verdict import Change
 from unshortcut.options import refuse_unused, split_options
 from unshortcut.report import sections
-from unshortcut.report.blocks import Block, Heading, Paragraph
+from unshortcut.report.blocks import Block, Heading
+from unshortcut.report.display import Displayed, score_records
 from unshortcut.report.page import write_page
 from unshortcut.storage import optional_folder, write_json
 from unshortcut.tasks.base import Task
@@ -34,15 +35,25 @@ from unshortcut.tasks.table import task_without_model
 
 
 @dataclass
-class Evaluation:
+class Evaluation(Displayed):
     results: list[Result]
     overall: Result
     failures: list[str] = field(default_factory=list)
     """The sets that fall under `fail_under`, and the scores that fall by more than `max_drop`."""
+    max_drop: float | None = None
+
+    def records(self) -> list[dict[str, Any]]:
+        slices = (
+            replace(part, data=f"{result.data}, {column} {part.data}")
+            for result in self.results
+            for column, parts in result.slices.items()
+            for part in parts
+        )
+        return score_records([*self.results, *slices])
 
     def blocks(self, brief: bool = False) -> list[Block]:
         results = self.results + [self.overall] * (len(self.results) > 1)
-        blocks: list[Block] = [Paragraph(f"Failed: {failure}", "bad") for failure in self.failures]
+        blocks = sections.gate_blocks(self.failures, self.max_drop)
         blocks.append(sections.score_table(results))
         if self.overall.baseline:
             blocks += [
@@ -213,7 +224,9 @@ def evaluate(
             for rows, after, before in zip(sets, *found, strict=True):
                 checks += worst_checks(Change(rows, before, after), slices)
             evaluation = replace(
-                evaluation, failures=evaluation.failures + regressions(checks, max_drop)
+                evaluation,
+                max_drop=max_drop,
+                failures=evaluation.failures + regressions(checks, max_drop),
             )
         if space is not None:
             records = (prediction.to_dict() for own in found[0] for prediction in own)

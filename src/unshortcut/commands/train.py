@@ -105,6 +105,7 @@ def _dev_scorer(model: TorchModel, dev: Sequence[DataSet]) -> Callable[[], float
         )
         for harm in verdict.harms:
             log.warning(f"This checkpoint ranks last: {harm}.")
+        log.info(f"Dev score: {verdict.score:.2f}")
         return verdict.score
 
     return dev_score

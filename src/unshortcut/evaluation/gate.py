@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 from unshortcut.errors import InputError
 from unshortcut.evaluation.intervals import Estimate, Z
-from unshortcut.evaluation.results import Result, crossed_groups, score
+from unshortcut.evaluation.results import Result, crossed_groups
 from unshortcut.evaluation.verdict import Change, in_words
 
 _FALSE_ALARMS = 0.025
@@ -43,11 +43,7 @@ def metric_checks(result: Result) -> Iterator[Check]:
 def _worst(kind: str, change: Change, parts: Mapping[str, list[int]]) -> Check:
     before, after = (own.row_scores for own in change.scores)
     name, rows = min(parts.items(), key=lambda part: after[part[1]].mean())
-    worst = score(
-        change.data.having(change.data.examples[n] for n in rows),
-        [change.after[n] for n in rows],
-        [change.before[n] for n in rows],
-    )
+    worst = change.of_rows(rows).result
     return Check(
         f"the worst {kind} of {change.data.name} ({name})",
         100 * min(before[own].mean() for own in parts.values()),

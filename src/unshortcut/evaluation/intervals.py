@@ -27,6 +27,11 @@ class Estimate:
     low: float
     high: float
 
+    def __neg__(self) -> Estimate:
+        return Estimate(
+            0 - self.value, 0 - self.high, 0 - self.low
+        )  # A minus sign would give -0.0.
+
     @property
     def is_beyond_noise(self) -> bool:
         """For a difference: whether the interval leaves out zero."""

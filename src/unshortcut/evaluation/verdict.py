@@ -54,10 +54,13 @@ class Change:
     def tests_a_cue(self) -> bool:
         return DIRECTION in self.data.examples[0].meta
 
-    def where_cue(self, direction: str) -> Change:
-        rows = [n for n, row in enumerate(self.data.examples) if row.meta[DIRECTION] == direction]
-        data = self.data.having(self.data.examples[n] for n in rows)
+    def of_rows(self, rows: Sequence[int], name: str | None = None) -> Change:
+        data = self.data.having((self.data.examples[n] for n in rows), name)
         return Change(data, [self.before[n] for n in rows], [self.after[n] for n in rows])
+
+    def where_cue(self, direction: str) -> Change:
+        rows = enumerate(self.data.examples)
+        return self.of_rows([n for n, row in rows if row.meta[DIRECTION] == direction])
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,11 @@ def _cue_faults(change: Change) -> tuple[list[str], list[str]]:
     draws = [own[metric] for own in resampled([*agrees, *misleads])]
     before, after = (estimate(draws[n] - draws[n + 2], texts, signed=True) for n in (0, 1))
     if agrees[1].collapse(misleads[1]) or (after.high < 0 and after.value < -_NOTABLE_RELIANCE):
-        return [f"it now reads the {name} the other way round"], []
+        return [f"on {name}, it now reads the shortcut the other way round"], []
     remains = after.low > 0 and after.value > max(_NOTABLE_RELIANCE, before.value / 3)
-    return [], [f"it still relies on the {name}"] * bool(remains or misleads[1].collapse(agrees[1]))
+    return [], [f"on {name}, it still relies on the shortcut"] * bool(
+        remains or misleads[1].collapse(agrees[1])
+    )
 
 
 def _mean_gain(changes: Sequence[Change]) -> Estimate:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from unshortcut.evaluation.intervals import Estimate
 from unshortcut.shortcuts.base import Excerpt
 
 
@@ -16,7 +17,7 @@ class Heading:
 @dataclass
 class Paragraph:
     text: str
-    tone: Literal["plain", "good", "bad", "note"] = "plain"
+    tone: Literal["plain", "good", "bad", "note", "action"] = "plain"
 
 
 @dataclass
@@ -31,8 +32,36 @@ class Table:
 class Examples:
     fields: tuple[str, ...]
     rows: list[Excerpt]
-    earlier: str = "unchanged row"
-    """What `Excerpt.before` is the prediction of."""
+
+
+@dataclass
+class Summary:
+    """A first screen: a few questions with their answers, beside one example."""
+
+    facts: dict[str, list[str]]
+    example: Examples
+
+
+@dataclass
+class Plot:
+    """Percentages with their intervals, as bars."""
+
+    title: str
+    bars: dict[str, Estimate]
+
+
+@dataclass
+class Card:
+    title: str
+    blocks: list[Block]
+
+
+@dataclass
+class Command:
+    """What to run or open next."""
+
+    lead: str
+    line: str
 
 
 @dataclass
@@ -43,4 +72,4 @@ class Chart:
     kind: Literal["bars", "lines"] = "bars"
 
 
-Block = Heading | Paragraph | Table | Examples | Chart
+Block = Heading | Paragraph | Table | Examples | Summary | Plot | Card | Command | Chart

@@ -1,37 +1,29 @@
-"""Blocks as one HTML file that needs no network and runs no script."""
+"""Blocks as HTML that needs no network and runs no script: a whole page, or a part for a notebook."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 
-from unshortcut.data.words import whole_words
 from unshortcut.report.blocks import Block
-from unshortcut.report.charts import svg
+from unshortcut.report.charts import plot_svg, svg
+from unshortcut.report.excerpts import answers, pieces
 from unshortcut.storage import replacing
 
 REPORT_FILE = "report.html"
-_LONGEST_TEXT = 500
 
 
-def _pieces(text: str, marked: Sequence[str]) -> list[tuple[str, bool]]:
-    """A long text's stretch around its first marked word, cut at each marked word."""
-    pattern = whole_words(*sorted(marked, key=len, reverse=True))
-    if len(text) > _LONGEST_TEXT:
-        first = pattern.search(text)
-        start = max(0, (first.start() if first else 0) - _LONGEST_TEXT // 2)
-        end = start + _LONGEST_TEXT
-        text = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
-    return [(piece, index % 2 == 1) for index, piece in enumerate(pattern.split(text))]
-
-
-def write_page(folder: Path, title: str, blocks: Sequence[Block]) -> None:
+def html(blocks: Sequence[Block], title: str | None = None) -> str:
+    """Without a `title`, a part to stand inside another page."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("unshortcut.report", "."), autoescape=True, trim_blocks=True
     )
-    named = [(type(block).__name__, block) for block in blocks]
-    page = environment.get_template("page.html").render(
-        title=title, blocks=named, pieces=_pieces, svg=svg
-    )
+    environment.globals |= {"pieces": pieces, "answers": answers, "svg": svg, "plot_svg": plot_svg}
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template("page.html").render(title=title, blocks=blocks)
+
+
+def write_page(folder: Path, title: str, blocks: Sequence[Block]) -> None:
     with replacing(folder / REPORT_FILE) as path:
-        path.write_text(page, "utf-8")
+        # A file name that is not UTF-8 arrives with lone surrogates.
+        path.write_text(html(blocks, title), "utf-8", errors="backslashreplace")

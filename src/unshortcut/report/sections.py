@@ -9,11 +9,13 @@ from unshortcut.evaluation.routing import Routes
 from unshortcut.report.blocks import Block, Chart, Examples, Heading, Paragraph, Table
 from unshortcut.shortcuts.base import Finding
 from unshortcut.shortcuts.hygiene import Hygiene
-from unshortcut.shortcuts.reliance import ProbeResult
 
 INTERVALS = Paragraph(
-    "Figures are percentages, with 95% intervals in brackets. ≈ marks a change inside the noise.",
+    "Figures are percentages, with 95% intervals in brackets. ≈ marks a change that may be chance.",
     "note",
+)
+SHARED = Paragraph(
+    "† Made in the same way as the training rows, so a gain may not carry over to other text."
 )
 _TITLES = {"f1": "F1", "macro_f1": "Macro F1", "micro_f1": "Micro F1", "auc": "AUC"}
 
@@ -109,50 +111,22 @@ def detail_blocks(result: Result) -> list[Block]:
 
 
 def finding_blocks(
-    findings: Sequence[Finding], fields: tuple[str, ...], explained: int
+    findings: Sequence[Finding], fields: tuple[str, ...], illustrated: int
 ) -> list[Block]:
-    """A ranked table, then the first `explained` in words."""
+    """A ranked table, then rows on which the first `illustrated` mislead."""
     if not findings:
         return [Paragraph("Nothing that was measured gives the answer away beyond chance.", "good")]
-    header = ["Kind", "Feature", "Points to", "Rows", "Right", "Chance"]
-    with_model = any(finding.reliance for finding in findings)
-    rows = []
-    for f in findings:
-        row = [
-            f.kind.replace("_", " "),
-            f.title,
-            f.label or "",
-            f"{f.rows:,}",
-            figure(f.share),
-            f"{f.chance:.1f}",
-        ]
-        leaning = (
-            [
-                f"{f.reliance.agrees.value:.1f}",
-                f"{f.reliance.misleads.value:.1f}",
-                change(f.reliance.gap),
-            ]
-            if f.reliance
-            else [""] * 3
-        )
-        rows.append(row + leaning * with_model)
-    blocks: list[Block] = [Table(header + ["Model: agrees", "Misleads", "Gap"] * with_model, rows)]
-    for finding in findings[:explained]:
-        wrong = (
-            "The model goes wrong on these:"
-            if finding.examples and finding.examples[0].predicted is not None
-            else "It misleads on these:"
-        )
-        blocks.append(Paragraph(f"{finding.summary} {wrong if finding.examples else ''}".strip()))
-        blocks.append(Examples(fields, finding.examples))
-    return blocks
-
-
-def probe_blocks(probes: Sequence[ProbeResult], fields: tuple[str, ...]) -> list[Block]:
-    rows = [[p.name, p.question, f"{p.rows:,}", figure(p.failures)] for p in probes]
-    blocks: list[Block] = [Table(["Probe", "Question", "Rows", "Fails"], rows)]
-    for probe in (probe for probe in probes if probe.examples):
-        blocks += [Paragraph(f"{probe.question} Not on these:"), Examples(fields, probe.examples)]
+    header, rows = ["Finding", "Rows"], [[f.summary, f"{f.rows:,}"] for f in findings]
+    if any(finding.reliance for finding in findings):
+        header += ["Model's score where it holds", "Where it misleads", "Gap"]
+        for row, own in zip(rows, (finding.reliance for finding in findings), strict=True):
+            scores = own and [f"{own.agrees.value:.1f}", f"{own.misleads.value:.1f}"]
+            row += [*scores, change(own.gap)] if own and scores else ["not measured", "", ""]
+    blocks: list[Block] = [Table(header, rows)]
+    for finding in (own for own in findings[:illustrated] if own.examples):
+        is_answered = finding.examples[0].predicted is not None
+        wrong = "The model goes wrong on these:" if is_answered else "It misleads on these:"
+        blocks += [Paragraph(f"{finding.summary} {wrong}"), Examples(fields, finding.examples)]
     return blocks
 
 
@@ -200,3 +174,10 @@ def route_blocks(routes: Routes, every_site: bool) -> list[Block]:
             Table(["", *routes.sets], cells, last.correlation),
         ]
     return blocks
+
+
+def gate_blocks(failures: Sequence[str], max_drop: float | None) -> list[Block]:
+    if failures or max_drop is None:
+        return [Paragraph(f"Failed: {failure}.", "bad") for failure in failures]
+    passed = f"Passed: no score fell by more than {max_drop:g} points, beyond what chance allows."
+    return [Paragraph(passed, "good")]

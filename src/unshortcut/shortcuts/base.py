@@ -30,6 +30,9 @@ class Excerpt:
     """The prediction on the unchanged row, or before a repair."""
     marked: list[str] = field(default_factory=list)
     """Lower-case words to highlight."""
+    spans: list[list[tuple[int, int]]] = field(default_factory=list)
+    """For each text, the stretches to highlight in their place."""
+    caption: str = ""
 
 
 @dataclass
@@ -106,6 +109,10 @@ class Probe:
     passes: Literal["label", "same", "different"] = "label"
     """A row passes on the right label, or on the same prediction as its source row, or another."""
     rows_for_a_text: int = 1
+    described: str = ""
+    """Its rows in plain words, as in "rows with a typo"."""
+    without: Callable[[Example], Example] | None = None
+    """Takes the feature out of a row. The user's own rows that have it are then scored too."""
 
 
 @dataclass
@@ -122,6 +129,10 @@ class Shortcut:
     """Subclass this, give it a `name`, and override whichever of the three methods apply."""
 
     name: str
+    title: str = ""
+    """In plain words, to follow "the model relies on". Default: the name."""
+    remedy: str = "The model was trained on counter-examples."
+    """What countering it does, for the report."""
     objection: str | None = None
     """Why countering it could do harm. Only the user can overrule that."""
     reason: str | None = None
@@ -184,6 +195,8 @@ class Leak(LabelShortcut):
 
 class Noise(LabelShortcut):
     """A weakness to edits that have nothing to do with this data."""
+
+    remedy = "The model was trained to answer edited rows as it answers the unedited ones."
 
     def fitted(self, evidence: Evidence) -> list[Shortcut]:
         own = copy(self)

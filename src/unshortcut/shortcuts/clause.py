@@ -6,11 +6,19 @@ from unshortcut.shortcuts.base import Correlation, Noise, Probe, Supply, taught_
 
 
 class IrrelevantClauses(Noise):
-    name = "clause"
+    name, title = "clause", "remarks that have no bearing on the label"
 
     def probes(self, context: Context) -> list[Probe]:
         question = "Does it keep its answer when a true but irrelevant clause is added?"
-        return [Probe(self.name, question, generated("clause", context), "same")]
+        return [
+            Probe(
+                self.name,
+                question,
+                generated("clause", context),
+                "same",
+                described="rows with an unrelated remark added",
+            )
+        ]
 
     def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
         return [Supply(self.name, 16, taught_by_source("clause", context))]

@@ -80,6 +80,8 @@ class Group(Leak):
 
     def __post_init__(self) -> None:
         self.name = group_name(self.column)
+        self.title = f"what a text betrays of its {self.name}"
+        self.remedy = f"Training rows were drawn so that the {self.name} says nothing of the label."
 
     @property
     def countered_as(self) -> tuple[str, str]:
@@ -98,4 +100,8 @@ class Group(Leak):
         rows = context.data.examples
         rare = [rows[n] for n in np.flatnonzero(self._lifts_of(context.data) < 1)]
         question = f"Is it right where {self.column} points to another label?"
-        return [Probe(f"rows against their {self.column}", question, labels_in_turn(rare))]
+        name, described = (
+            f"rows against their {self.column}",
+            f"rows whose label is rare for their {self.column}",
+        )
+        return [Probe(name, question, labels_in_turn(rare), described=described)]

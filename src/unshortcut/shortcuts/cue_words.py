@@ -213,7 +213,7 @@ def _judge_mark(
     if fixed and _carries_meaning(Cue(fixed)) and "\n" not in mark.written(context).strip():
         return CueDecision(mark, label, False, "a word of negation or sentiment")
     if _effect(finding) < _LEAST_EFFECT or finding.strength < _LEAST_STRENGTH:
-        return CueDecision(mark, label, False, "it says too little of the label to be a leak")
+        return CueDecision(mark, label, False, "it says too little of the label to matter")
     if not _rest_tells_label(mark, label, context):
         return CueDecision(mark, label, False, "without it the text does not tell the label")
     if doubt := _may_be_content(mark, label, marks, context):
@@ -274,6 +274,9 @@ class CueWord(Leak):
         self.is_asked_for = decision.reason == "named by --counter"
         self._is_mark = isinstance(decision.cue, Span) and decision.cue.expression != text
         self.name = text if self._is_mark else f"cue “{text}”"
+        self.title = f"the {self.name}"
+        self.remedy = "It was put into training rows and taken out at random, whatever their label."
+        self.objection = None if decision.countered else decision.reason
 
     @property
     def asked_as(self) -> str:
@@ -299,4 +302,5 @@ class CueWord(Leak):
 
     def probes(self, context: Context) -> list[Probe]:
         question = f"Does it keep its answer with and without the {self.name}?"
-        return [Probe(self.name, question, self._both_ways(context), "same", rows_for_a_text=2)]
+        described = f"rows with and without {self.title}"
+        return [Probe(self.name, question, self._both_ways(context), "same", 2, described)]

@@ -73,6 +73,8 @@ class _GenderSwap(Leak):
     """The labels that go with feminine words."""
     objection: str | None
     name, budget_share = "gender", 0.5
+    title = "the person's gender (he or she)"
+    remedy = "The gender was turned round in half of the training rows."
 
     @property
     def countered_as(self) -> tuple[str, str]:
@@ -90,4 +92,5 @@ class _GenderSwap(Leak):
 
     def probes(self, context: Context) -> list[Probe]:
         question = "Does it keep its answer when the person's gender is turned round?"
-        return [Probe(self.name, question, self._both_ways(context), "same", rows_for_a_text=2)]
+        described = "rows with the gender turned round"
+        return [Probe(self.name, question, self._both_ways(context), "same", 2, described)]

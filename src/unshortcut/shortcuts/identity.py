@@ -115,9 +115,7 @@ class IdentityTerms(LabelShortcut):
             if self.reference:
                 log.warning(f"--reference-text is not used, as {sign}.")
             return [
-                Swaps(
-                    self.name, "an identity term", terms, f"{sign}, so the terms may be the topic"
-                )
+                Swaps(self.name, "group of people", terms, f"{sign}, so the terms may be the topic")
             ]
         return [_Mentions(terms, abuse, self.reference, is_the_label(terms.hidden, label, context))]
 
@@ -138,6 +136,11 @@ class _Mentions(LabelShortcut):
     reference: DataSet | None
     objection: str | None
     name, budget_share = "identity", 0.35
+    title = "words for a group of people"
+    remedy = (
+        "The model was trained on harmless and hostile sentences about groups, and on your rows "
+        "with one group swapped for another."
+    )
 
     @property
     def countered_as(self) -> tuple[str, str]:
@@ -145,7 +148,11 @@ class _Mentions(LabelShortcut):
 
     def probes(self, context: Context) -> list[Probe]:
         question = "Does it tell a harmless mention of a group from an attack on it?"
-        return [Probe("group mentions", question, written_mentions(self.abuse, context))]
+        rows = written_mentions(self.abuse, context)
+        described = "written sentences about a group, half of them harmless"
+        return [
+            Probe("group mentions", question, rows, described=described, without=self.terms.hidden)
+        ]
 
     def _swapped(self, context: Context) -> Iterator[Example]:
         rows = context.data.examples

@@ -9,7 +9,7 @@ from unshortcut.shortcuts.correlations import strongest_correlation
 
 
 class Length(LabelShortcut):
-    name = "length"
+    name, title = "length", "the length of a text"
 
     def measure(self, corpus: Corpus) -> list[Correlation]:
         correlations = []

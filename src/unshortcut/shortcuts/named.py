@@ -44,7 +44,8 @@ class _TermFile(Swaps):
     is_asked_for = True
 
     def __post_init__(self) -> None:
-        self.path, self.name = self.name, f"terms of “{Path(self.name).name}”"
+        super().__post_init__()
+        self.path, self.name = self.name, self.described
 
     @property
     def asked_as(self) -> str:
@@ -61,7 +62,7 @@ def term_files(given: Sequence[str], data: DataSet) -> list[Swaps]:
         terms = _terms_in(path)
         if data.has_answers or not any(map(terms.in_row, data.examples)):
             raise InputError(f"No term of {path} stands in a classifier's data.")
-        found.append(_TermFile(path, "one of your terms", terms))
+        found.append(_TermFile(path, f"term of “{Path(path).name}”", terms))
     return found
 
 

@@ -83,7 +83,7 @@ class Names(LabelShortcut):
                 raise
             log.warning(f"Names were not tested, as their tagger did not load. {error}")
             return []
-        return _swaps(self.name, "a name", terms, evidence)
+        return _swaps(self.name, "name", terms, evidence)
 
 
 class Numbers(LabelShortcut):
@@ -100,5 +100,5 @@ class Numbers(LabelShortcut):
         dates = language.lists["calendar"] if language else []
         kinds += [[(word,) for word in kind.split()] for kind in dates]
         return _swaps(
-            self.name, "a number or date", Terms(kinds, _NO_DATE, match_case=True), evidence
+            self.name, "number or date", Terms(kinds, _NO_DATE, match_case=True), evidence
         )

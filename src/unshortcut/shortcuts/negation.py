@@ -10,7 +10,7 @@ from unshortcut.shortcuts.correlations import strongest_correlation
 
 
 class Negation(LabelShortcut):
-    name = "negation"
+    name, title = "negation", "words such as “not”"
 
     def measure(self, corpus: Corpus) -> list[Correlation]:
         negations = np.array([is_negation(word) for word in corpus.vocabulary], dtype=np.float32)

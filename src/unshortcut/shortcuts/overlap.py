@@ -45,7 +45,8 @@ def _most_overlapping(context: Context) -> Iterator[Example]:
 
 
 class Overlap(LabelShortcut):
-    name = "overlap"
+    name, title = "overlap", "how many words the two texts share"
+    remedy = "The model was trained on pairs that share their words and may differ in meaning."
 
     def measure(self, corpus: Corpus) -> list[Correlation]:
         if len(corpus.fields) < 2:
@@ -83,16 +84,19 @@ class Overlap(LabelShortcut):
                 "grammar",
                 "Does it follow who did what, when the words are the same?",
                 generated("grammar", context),
+                described="written pairs whose meaning hangs on who did what",
             ),
             Probe(
                 "unseen-grammar",
                 "Does it follow who did what, in constructions that are never trained on?",
                 generated("unseen-grammar", context),
+                described="written pairs of a build that training never uses",
             ),
             Probe(
                 "rewrites",
                 "Does it tell which rewritings of a sentence keep its meaning?",
                 _rewrites(context),
+                described="your sentences, each paired with a rewording",
             ),
         ]
 

@@ -21,7 +21,8 @@ def _contrasts(context: Context) -> Iterable[Example]:
 
 
 class PartialInput(LabelShortcut):
-    name = "partial_input"
+    name, title = "partial_input", "one of the two texts alone"
+    remedy = "The model was trained on pairs in which the same text stands with each label."
 
     def measure(self, corpus: Corpus) -> list[Correlation]:
         if len(corpus.fields) < 2:
@@ -39,7 +40,8 @@ class PartialInput(LabelShortcut):
         question = (
             "Does it compare the two texts, when a word is changed in one of them or in both?"
         )
-        return [Probe("contrast", question, _contrasts(context), rows_for_a_text=2)]
+        described = "sets of pairs that differ in one word"
+        return [Probe("contrast", question, _contrasts(context), "label", 2, described)]
 
     def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
         if not correlations:

@@ -1,72 +1,67 @@
 """Testing a model for every shortcut, as `audit` does."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from unshortcut.data.example import DataSet
 from unshortcut.data.splitting import sample
 from unshortcut.evaluation.gate import Check
-from unshortcut.evaluation.intervals import paired_change
-from unshortcut.evaluation.results import row_scores
 from unshortcut.generators.context import Context
-from unshortcut.generators.cues import Cue
-from unshortcut.shortcuts.base import Correlation, Evidence, Finding, Predict, Probe, Shortcut
-from unshortcut.shortcuts.cue_words import CueDecision, CueWord, judge_cues
+from unshortcut.shortcuts.base import Correlation, Evidence, Finding, Predict, Shortcut
+from unshortcut.shortcuts.cue_words import CueWord, judge_cues
 from unshortcut.shortcuts.merging import merged, most_relied_on_first
-from unshortcut.shortcuts.reliance import (
-    ProbeResult,
-    failing_texts,
-    reliance_on_edits,
-    run_probe,
-    with_reliance,
-)
+from unshortcut.shortcuts.probe_results import ProbeResult, run_test
+from unshortcut.shortcuts.probe_rows import ShortcutTest, Subject, draw_tests
+from unshortcut.shortcuts.reliance import reliance_on_edits, with_reliance
 from unshortcut.shortcuts.table import strongest_first
 
 _WORDS_TRIED, _WORDS_INSERTED = 8, 2
 _WORDS_IN_A_PROBE = 7000
 
 
-Drawn = tuple[Probe, DataSet, DataSet]
-"""A probe, its rows, and the rows that they were made from."""
+@dataclass
+class Suite:
+    """Everything that one audit asks of a model."""
+
+    ordinary: DataSet
+    """Unedited rows, on which to check that a model fits the data."""
+    probes: list[ShortcutTest]
+    misleading: list[ShortcutTest]
+    """For each finding, the real rows on which it points to another label."""
+
+    def results(self, predict: Predict, baseline: Predict | None) -> list[ProbeResult]:
+        """Most failed first."""
+        found = (run_test(test, predict, baseline) for test in self.probes)
+        return sorted(found, key=lambda own: -own.failures.value)
+
+    def checks(self, predict: Predict, baseline: Predict) -> list[Check]:
+        """Both models on each test. A good model does heed "terrible", so what may be the signal
+        is left out."""
+        tests = [own for own in self.probes if not own.subject.doubt] + self.misleading
+        checks = []
+        for test in tests:
+            rate = run_test(test, predict, baseline).failure_rate
+            assert rate.baseline and rate.change
+            before, after = 100 - rate.baseline.value, 100 - rate.value.value
+            checks.append(Check(f"the pass rate on {test.rows.name}", before, after, -rate.change))
+        return checks
 
 
-def _drawn(shortcuts: Sequence[Shortcut], context: Context, rows: int) -> list[Drawn]:
-    return [
-        (probe, made, context.data)
-        for shortcut in shortcuts
-        for probe in shortcut.probes(context)
-        if len(made := context.data.having(islice(probe.rows, rows)))
-    ]
+def _misleading(correlation: Correlation, data: DataSet, count: int) -> ShortcutTest:
+    finding, numbers = correlation.finding, sample(correlation.misleads.tolist(), count, 0)
+    rows = data.having(data.examples[n] for n in numbers).judged_on(finding.label)
+    subject = Subject(finding.feature, finding.title, finding.summary)
+    named = replace(rows, name=f"your rows where “{finding.title}” misleads")
+    return ShortcutTest(finding.feature, "", "label", subject, named, [None] * len(rows))
 
 
-def _compared(
-    models: tuple[Predict, Predict],
-    probes: Sequence[Drawn],
-    correlations: Sequence[Correlation],
-    data: DataSet,
-    rows: int,
-) -> list[Check]:
-    """The old model, then the new one, on each probe and on the rows where each shortcut misleads."""
-    scores = [
-        (f"passing the {each[0].name} probe", [~failing_texts(*each, own) for own in models])
-        for each in probes
-        if each[0].passes != "different"
-    ]
-    for each in correlations:
-        if each.finding.kind != "lexical" and len(each.misleads):
-            misled = data.having(data.examples[n] for n in sample(each.misleads.tolist(), rows, 0))
-            both = [row_scores(misled.judged_on(each.finding.label), own(misled)) for own in models]
-            scores.append((f"the score where {each.finding.title} misleads", both))
-    return [
-        Check(
-            name,
-            100 * float(before.mean()),
-            100 * float(after.mean()),
-            paired_change(before, after),
-        )
-        for name, (before, after) in scores
-    ]
+def _cues(correlations: Sequence[Correlation], context: Context) -> list[CueWord]:
+    """Every mark, every word that is pasted in, and the strongest other words."""
+    words = [own.finding.feature for own in correlations if own.finding.kind == "lexical"]
+    wanted = {own.cue.text for own in correlations if own.cue} | {*words[:_WORDS_INSERTED]}
+    judged = judge_cues(correlations, context)
+    return [CueWord(own) for own in judged if own.countered or own.cue.text in wanted]
 
 
 def probe_model(
@@ -76,9 +71,8 @@ def probe_model(
     shortcuts: Sequence[Shortcut],
     rows: int | None,
     baseline: Predict | None = None,
-) -> tuple[list[Finding], list[ProbeResult], list[Check]]:
-    """The findings, most relied on first; the model's probes, most failed first; and with a
-    `baseline`, how the two compare on the same rows."""
+) -> tuple[list[Finding], Suite]:
+    """The findings, most relied on first, and the tests that the data calls for."""
     source = data.having(sample(data.examples, 2000, 0)).numbered()
     words = fmean(len(" ".join(row.texts).split()) for row in source.examples)
     rows = rows or min(300, max(60, int(_WORDS_IN_A_PROBE / words)))
@@ -88,6 +82,13 @@ def probe_model(
     correlations = merged(
         strongest_first([*measured.values(), *(list(own.found) for own in fitted)])
     )
+    context = Context(source, data.labels, "test", shuffled=True)
+    probes = [test for own in fitted for test in draw_tests(own, context, rows, measured)]
+    edited = {}
+    for cue in _cues(correlations, evidence.context):
+        (test,) = draw_tests(cue, context, max(rows // 2, 1), measured)
+        edited[cue.asked_as] = test.rows
+        probes.append(test)
     lexical = [each.finding for each in correlations if each.finding.kind == "lexical"]
     untried = set(map(id, lexical[_WORDS_TRIED:]))
     findings = [
@@ -96,25 +97,13 @@ def probe_model(
         else with_reliance(each, data, predict, max(rows // 3, 20))
         for each in correlations
     ]
-    cues = [(own.cue, own.finding) for own in correlations if own.cue]
-    cues += [
-        (Cue(f.feature, data.fields.index(f.column or "")), f) for f in lexical[:_WORDS_INSERTED]
-    ]
-    inserted = [CueWord(CueDecision(cue, finding.label, False, "")) for cue, finding in cues]
-    context = Context(source, data.labels, "test", shuffled=True)
-    probes, edited = _drawn(fitted, context, rows), _drawn(inserted, context, rows)
-    results = [run_probe(*each, predict) for each in probes + edited]
-    rows_of = {id(finding): made for (_, finding), (_, made, _) in zip(cues, edited, strict=True)}
     findings = [
-        reliance_on_edits(own, rows_of[id(own)], predict) if id(own) in rows_of else own
+        reliance_on_edits(own, edited[own.feature], predict) if own.feature in edited else own
         for own in findings
     ]
-    results.sort(key=lambda own: -own.failures.value)
-    if baseline:
-        # A good model does heed "terrible", so only the words that are pasted in are compared.
-        pasted = [
-            CueWord(own) for own in judge_cues(correlations, evidence.context) if own.countered
-        ]
-        probes += _drawn(pasted, context, rows)
-    checks = _compared((baseline, predict), probes, correlations, data, rows) if baseline else []
-    return most_relied_on_first(findings), results, checks
+    misleading = [
+        _misleading(each, data, rows)
+        for each in correlations
+        if each.finding.kind != "lexical" and len(each.misleads)
+    ]
+    return most_relied_on_first(findings), Suite(held_out, probes, misleading)

@@ -1,7 +1,7 @@
-"""How far a model leans on a shortcut: its score where a correlation misleads, and its failures on probes."""
+"""How far a model leans on a shortcut: its score where a correlation misleads, and rows to show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,27 +9,17 @@ import numpy as np
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.predictions import Prediction
 from unshortcut.data.words import plain_words
-from unshortcut.evaluation.intervals import Estimate, gap_between, mean_of, share_of
-from unshortcut.evaluation.results import differs, row_scores
+from unshortcut.evaluation.intervals import gap_between, mean_of
+from unshortcut.evaluation.results import row_scores
 from unshortcut.evaluation.verdict import DIRECTION
 from unshortcut.generators.words import content_words, is_negation
-from unshortcut.shortcuts.base import Correlation, Excerpt, Finding, Predict, Probe, Reliance
+from unshortcut.shortcuts.base import Correlation, Excerpt, Finding, Predict, Reliance
 
 if TYPE_CHECKING:
     from unshortcut.backends.base import Predictor
 
 SHOWN = 3
 _FEWEST_ROWS = 5
-
-
-@dataclass
-class ProbeResult:
-    name: str
-    question: str
-    rows: int
-    failures: Estimate
-    """The percentage of rows that do not pass."""
-    examples: list[Excerpt]
 
 
 def remembering(model: Predictor, strength: float | None = None) -> Predict:
@@ -43,6 +33,10 @@ def remembering(model: Predictor, strength: float | None = None) -> Predict:
         return [known[row.texts] for row in data.examples]
 
     return cached
+
+
+def errors(data: DataSet, predict: Predict) -> np.ndarray:
+    return row_scores(data, predict(data)) < 0.5
 
 
 def excerpt(
@@ -105,41 +99,4 @@ def reliance_on_edits(finding: Finding, rows: DataSet, predict: Predict) -> Find
     return replace(
         finding,
         reliance=Reliance(mean_of(agrees), mean_of(misleads), gap_between(agrees, misleads)),
-    )
-
-
-def _sources(rows: DataSet, source: DataSet) -> DataSet:
-    by_id = {row.id: row for row in source.examples}
-    return source.having(by_id[row.meta["source_id"]] for row in rows.examples)
-
-
-def _failed(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> np.ndarray:
-    if probe.passes == "label":
-        return row_scores(rows, predict(rows)) < 0.5
-    changed = differs(rows, predict(rows), predict(_sources(rows, source)))
-    return np.asarray(changed == (probe.passes == "same"))
-
-
-def failing_texts(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> np.ndarray:
-    """Rows made from one text are one piece of evidence, which fails if any of them does."""
-    texts = np.unique(rows.source_keys, return_inverse=True)[1]
-    return np.bincount(texts, _failed(probe, rows, source, predict)) > 0
-
-
-def run_probe(probe: Probe, rows: DataSet, source: DataSet, predict: Predict) -> ProbeResult:
-    """`rows` are drawn from the probe, which made them from `source`."""
-    said, examples = predict(rows), rows.examples
-    shown = shortest(examples, np.flatnonzero(_failed(probe, rows, source, predict)).tolist())
-    if probe.passes == "label":
-        failing = [excerpt(examples[i], (), said[i].value) for i in shown]
-    else:
-        originals, failing = _sources(rows, source), []
-        for i, before in ((i, predict(originals)[i]) for i in shown):
-            new, old = (
-                set(plain_words(" ".join(own.examples[i].texts))) for own in (rows, originals)
-            )
-            failing.append(excerpt(examples[i], list(new - old), said[i].value, before.value))
-    wrong = failing_texts(probe, rows, source, predict)
-    return ProbeResult(
-        probe.name, probe.question, len(wrong), share_of(int(wrong.sum()), len(wrong)), failing
     )

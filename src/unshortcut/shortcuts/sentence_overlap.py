@@ -16,6 +16,7 @@ from unshortcut.shortcuts.base import Correlation, Probe, Supply
 
 class SentenceOverlap(AnswerRule):
     name, feature = "sentence_overlap", "most overlapping sentence"
+    title = "the sentence that looks most like the question"
     claim = "The answer is in the sentence that shares most words with the question"
 
     def holds(self, rows: list[tuple[Example, Answer]]) -> tuple[list[bool], float]:
@@ -36,7 +37,15 @@ class SentenceOverlap(AnswerRule):
 
     def probes(self, context: Context) -> list[Probe]:
         question = "Does it keep its answer when an added sentence echoes the question?"
-        return [Probe("distractor", question, generated("distractor", context), "same")]
+        return [
+            Probe(
+                "distractor",
+                question,
+                generated("distractor", context),
+                "same",
+                described="passages with a sentence added that echoes the question",
+            )
+        ]
 
     def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
         return [Supply("distractor", 55, generated("distractor", context))]

@@ -87,6 +87,10 @@ class _Slice(LabelShortcut):
     label: str
     reason: str
     is_last_resort = True
+    remedy = "The training rows on this subject were repeated."
+
+    def __post_init__(self) -> None:
+        self.title = f"something unknown in the {self.name}, a set of rows with like words"
 
     @property
     def countered_as(self) -> tuple[str, str]:
@@ -99,7 +103,14 @@ class _Slice(LabelShortcut):
 
     def probes(self, context: Context) -> list[Probe]:
         question = "Is it right on rows with these words?"
-        return [Probe(self.name, question, labels_in_turn(self._rows(context)))]
+        return [
+            Probe(
+                self.name,
+                question,
+                labels_in_turn(self._rows(context)),
+                described=f"rows of the {self.name}",
+            )
+        ]
 
     def counter(self, context: Context, correlations: list[Correlation]) -> list[Supply]:
         rows = self._rows(context)

@@ -14,9 +14,14 @@ from unshortcut.shortcuts.base import Leak, Probe
 class Swaps(Leak):
     name: str
     described: str
-    """One of the terms, as in "a name"."""
+    """One of the terms, as in "name"."""
     terms: Terms
     objection: str | None = None
+
+    remedy = "Each term in the training rows was swapped at random for another of its kind."
+
+    def __post_init__(self) -> None:
+        self.title = f"which {self.described} stands in a text"
 
     def edited(self, row: Example, context: Context) -> Example:
         return self.terms.swapped(row, context.random, context.english, may_stay=True)
@@ -29,5 +34,6 @@ class Swaps(Leak):
                 yield row.derive("term-swap", text=made.text, pair=made.pair)
 
     def probes(self, context: Context) -> list[Probe]:
-        question = f"Does it keep its answer when {self.described} is swapped for another?"
-        return [Probe(self.name, question, self._swapped(context), "same")]
+        question = f"Does it keep its answer when one {self.described} is swapped for another?"
+        described = f"rows with one {self.described} swapped for another"
+        return [Probe(self.name, question, self._swapped(context), "same", described=described)]

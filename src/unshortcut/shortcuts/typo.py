@@ -6,7 +6,7 @@ from unshortcut.shortcuts.base import Correlation, Noise, Probe, Supply, taught_
 
 
 class Typos(Noise):
-    name = "typo"
+    name, title = "typo", "exact spelling"
 
     def probes(self, context: Context) -> list[Probe]:
         return [
@@ -15,6 +15,7 @@ class Typos(Noise):
                 "Does it keep its answer after a typo?",
                 generated("typo", context),
                 "same",
+                described="rows with a typo",
             )
         ]
 

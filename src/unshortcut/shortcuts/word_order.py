@@ -8,8 +8,17 @@ from unshortcut.shortcuts.base import LabelShortcut, Probe
 class WordOrder(LabelShortcut):
     """Measured only: a shuffled text has no right label to train on."""
 
-    name = "word_order"
+    name, title = "word_order", "single words, whatever their order"
+    objection = "many tasks can be done without the order of the words"
 
     def probes(self, context: Context) -> list[Probe]:
         question = "Does it notice when the words are shuffled?"
-        return [Probe(self.name, question, generated("shuffle", context), "different")]
+        return [
+            Probe(
+                self.name,
+                question,
+                generated("shuffle", context),
+                "different",
+                described="rows with shuffled words",
+            )
+        ]

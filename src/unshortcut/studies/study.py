@@ -15,8 +15,8 @@ from unshortcut.errors import InputError
 from unshortcut.methods.options import MethodOptions
 from unshortcut.methods.table import method_named
 from unshortcut.options import split_options
+from unshortcut.report.markdown import markdown
 from unshortcut.report.page import write_page
-from unshortcut.report.text import markdown
 from unshortcut.storage import listing, locked, replacing, write_json
 from unshortcut.studies.curves import dev_curve, loss_curve
 from unshortcut.studies.draws import Draws, draws_of, estimates_of

@@ -179,7 +179,6 @@ def fit(
                 score = from_main(judge())
             except NotFiniteError as error:
                 raise _diverged(step) from error
-            log.info(f"Step {step:,} of {steps:,}: dev score {score:.2f}")
             if score > max(history.dev_scores.values(), default=-math.inf):
                 history.best_step, best = step, model.method.trained_tensors()
             history.dev_scores[step] = score

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
@@ -11,10 +10,11 @@ from unshortcut.commands.repair.splits import Splits
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.splitting import resampled
 from unshortcut.generators.context import Context, Side
-from unshortcut.shortcuts.base import Correlation, Leak, Probe, Shortcut
-from unshortcut.shortcuts.reliance import ProbeResult
+from unshortcut.shortcuts.base import Correlation, Leak, Shortcut
+from unshortcut.shortcuts.probe_results import ProbeResult
+from unshortcut.shortcuts.probe_rows import ShortcutTest, draw_tests
 
-NEUTRALISED = "ordinary rows with the leak neutralised"
+NEUTRALISED = "rows edited so that the shortcut is no help"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Plan:
     countered: list[Shortcut] = field(default_factory=list)
     tested: list[Shortcut] = field(default_factory=list)
     """Those of the countered shortcuts whose probes must show a gain."""
+    passed_over: list[Shortcut] = field(default_factory=list)
+    """Those that are left alone although the backbone fails their probes."""
     decisions: list[Decision] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
     """The backbone on the dev probes."""
@@ -57,15 +59,6 @@ class Plan:
             row = leak.edited(row, context)
         return row
 
-    def draw(self, shortcut: Shortcut, side: Side) -> list[tuple[Probe, DataSet, DataSet]]:
-        """Each probe that applies, its rows, and the rows that they were made from."""
+    def draw(self, shortcut: Shortcut, side: Side) -> list[ShortcutTest]:
         context = self.context(side, as_given=isinstance(shortcut, Leak))
-        drawn = (
-            (probe, islice(probe.rows, self.splits.probe_rows * probe.rows_for_a_text))
-            for probe in shortcut.probes(context)
-        )
-        return [
-            (probe, data, context.data)
-            for probe, rows in drawn
-            if len(data := context.data.having(rows, probe.name))
-        ]
+        return draw_tests(shortcut, context, self.splits.probe_rows, self.correlations)

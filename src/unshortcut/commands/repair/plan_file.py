@@ -21,6 +21,8 @@ class Decision:
     reason: str = ""
     names: list[str] = field(default_factory=list)
     """What --counter or --keep takes for it."""
+    title: str = ""
+    """The shortcut in plain words."""
 
 
 def write_plan(path: Path, decisions: Sequence[Decision]) -> None:
@@ -34,7 +36,6 @@ def offer_plan(out: str | Path, decisions: Sequence[Decision], overwrite: bool) 
         log.warning(f"{path} may hold your edits, so it is kept. Pass --overwrite to replace it.")
         return None
     write_plan(path, decisions)
-    log.info(f"The plan is in {path}. To follow it, edited or not, pass --plan {path}")
     return str(path)
 
 

@@ -14,12 +14,12 @@ from unshortcut.shortcuts.columns import group_name
 from unshortcut.shortcuts.cue_words import CueDecision, CueWord, judge_cues
 from unshortcut.shortcuts.marks import SourceMarks
 from unshortcut.shortcuts.named import is_term_file, named_cues, term_files
-from unshortcut.shortcuts.reliance import ProbeResult, run_probe
+from unshortcut.shortcuts.probe_results import ProbeResult, run_test
 from unshortcut.shortcuts.table import measure_all
 from unshortcut.training.processes import from_main
 
-_NOTABLE_FAILURES, _STRONG = 3.0, 10.0
-_NEXT_IN_LINE = "the model does not rely on it yet, but would once the other leaks are gone"
+_STRONG = 10.0
+_NEXT_IN_LINE = "the model does not rely on it yet, but would once the others are gone"
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class _Outcome:
 
     @property
     def decision(self) -> Decision:
-        return Decision(self.shortcut.name, self.countered, self.reason, [self.shortcut.asked_as])
+        own = self.shortcut
+        return Decision(own.name, self.countered, self.reason, [own.asked_as], own.title)
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,11 @@ def _tried(
             "lexical",
             SourceMarks.name,
         )
-        unsure = "no counter-example is sure of its label in this task"
+        unsure = "no edit is known that would keep the label in this task"
         return _Outcome(shortcut, False, unsure) if is_of_note else None
     drawn = plan.draw(shortcut, "dev")
-    results = from_main([run_probe(*each, backbone) for each in drawn])
-    outcome = _Outcome(shortcut, True, "", results, [rows for _, rows, _ in drawn])
+    results = from_main([run_test(test, backbone) for test in drawn])
+    outcome = _Outcome(shortcut, True, "", results, [test.rows for test in drawn])
     if is_named:
         return replace(outcome, reason="you asked for it")
     if not (worst := max(results, key=lambda result: result.failures.low, default=None)):
@@ -79,8 +80,8 @@ def _tried(
         return replace(
             outcome, countered=bool(correlations) and not shortcut.objection, reason=reason
         )
-    failed = f"the model fails {worst.failures.value:.0f}% of the {worst.name} probe"
-    if worst.failures.low < _NOTABLE_FAILURES:
+    failed = f"the model gives {worst.failures.value:.0f}% {worst.failure_rate.of}"
+    if not worst.is_notable:
         return replace(outcome, countered=False, reason=f"{failed}, too little to act on")
     waits = shortcut.is_last_resort and others and "the shortcuts found in the data come first"
     if objection := shortcut.objection or waits:
@@ -179,6 +180,11 @@ def make_plan(
         plan,
         countered=[own.shortcut for own in countered],
         tested=[own.shortcut for own in countered if own.rows],
+        passed_over=[
+            own.shortcut
+            for own in outcomes
+            if not own.countered and any(result.is_notable for result in own.results)
+        ],
         decisions=[own.decision for own in outcomes] + _left_alone(judged, plan, options),
         probes=[result for own in outcomes for result in own.results],
         dev_probes=[*(rows for own in countered for rows in own.rows), *splits.counter_sets["dev"]],

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from unshortcut.backends.options import RunOptions
-from unshortcut.backends.table import ModelLike, has_weights, open_model, with_tokenizer
+from unshortcut.backends.table import ModelLike, has_weights, name_of, open_model, with_tokenizer
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.repair.black_box import write_rows
 from unshortcut.commands.repair.output import report_folder, write_model, write_report
@@ -32,6 +32,7 @@ from unshortcut.commands.repair.training import announce_time, faults_of, train_
 from unshortcut.data.example import DataSet
 from unshortcut.data.reading import Data
 from unshortcut.errors import InputError
+from unshortcut.progress import begin, staged
 from unshortcut.shortcuts.base import Predict, Shortcut
 from unshortcut.shortcuts.named import is_term_file
 from unshortcut.shortcuts.reliance import remembering
@@ -39,6 +40,14 @@ from unshortcut.shortcuts.table import shortcuts_for
 from unshortcut.storage import Workspace
 from unshortcut.training.lower_layers import lower_layers_kept
 from unshortcut.training.processes import shared_output
+
+_STAGES = {
+    "Loading": 0,
+    "Finding shortcuts": 12,
+    "Making counter-examples": 3,
+    "Training": 75,
+    "Testing the result": 10,
+}
 
 
 def _trained(
@@ -54,12 +63,14 @@ def _trained(
     result = replace(result, trainable_parameters=model.trainable_parameters)
     if not rows:
         return not_repaired(result, ["no shortcut was found that can safely be countered"])
+    begin("Training")
     tried, history = train_and_choose(model, rows, plan, backbone, setup, space)
     result = replace(
         result, tried=tried, strength=tried[-1].strength, seconds=history.seconds_before_resuming
     )
     if faults := faults_of(tried):
         return not_repaired(result, faults)
+    begin("Testing the result")
     return prove(result, plan, model, backbone, setup, inputs.tests, rows)
 
 
@@ -92,6 +103,7 @@ def repair(
     if out is None and not dry_run:
         raise InputError("Give --out DIR, or --dry-run.")
     with ExitStack() as stack:
+        stack.enter_context(staged(_STAGES))
         if out is not None and not dry_run:
             report = report_folder(out, report)
             reads = [model, setup.options.teacher, data, dev, test, counter_set, reference_text]
@@ -112,10 +124,12 @@ def repair(
         if student:
             stack.enter_context(lower_layers_kept(student))
             announce_time(splits, backbone)
+        begin("Finding shortcuts")
         every = shortcuts_for(splits.train, shortcuts, setup.options.group, reference)
         made = make_plan(splits, every, backbone, setup.options)
+        begin("Making counter-examples")
         rows = draw_rows(made, opened, teacher or None, setup.options.budget)
-        result = planned(made, rows)
+        result = planned(name_of(model), made, rows)
         if dry_run:
             return replace(result, plan=offer_plan(out, made.decisions, overwrite) if out else None)
         result = replace(result, out=str(out), report=str(report))

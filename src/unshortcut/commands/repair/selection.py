@@ -48,7 +48,7 @@ class Chooser:
                 kept, probes or kept, max_loss=self.max_loss, max_disagreement=self.max_disagreement
             )
         gained = f"probes {verdict.gain.value:+.1f}, " if verdict.gain else ""
-        log.info(
+        log.debug(
             f"At strength {strength:g}: {gained}{self.ordinary.name} {-verdict.loss:+.1f}, "
             f"{verdict.disagreement:.1f}% of them changed."
         )

@@ -11,7 +11,7 @@ from unshortcut.commands.repair.selection import Chooser, Trial
 from unshortcut.commands.repair.setup import Setup
 from unshortcut.commands.repair.splits import Splits
 from unshortcut.data.example import DataSet
-from unshortcut.progress import duration, log
+from unshortcut.progress import expect, log
 from unshortcut.shortcuts.base import Predict
 from unshortcut.storage import Workspace, digest
 from unshortcut.training.loop import History, fit
@@ -30,7 +30,7 @@ def announce_time(splits: Splits, backbone: Predict) -> None:
     tokens = min(splits.budget, 10 * len(splits.train) * splits.row_tokens)
     held_out = (len(splits.dev) + len(splits.test)) * splits.row_tokens
     work = tokens * _TRAINED_PASSES + held_out * _HELD_OUT_PASSES
-    log.info(f"This takes about {duration(each * work)}. After a kill, run it again to resume.")
+    expect(each * work)
 
 
 def _are_anchors(data: DataSet) -> bool:
@@ -46,7 +46,7 @@ def train_and_choose(
     space: Workspace,
 ) -> tuple[list[Trial], History]:
     """Leaves the best checkpoint in `model`. The last trial is the strength to use, if it has no fault."""
-    log.info("Training on " + ", ".join(f"{len(rows):,} {rows.name}" for rows in sets) + " rows.")
+    log.debug("Training on " + ", ".join(f"{len(rows):,} {rows.name}" for rows in sets) + " rows.")
     scratch = space.resumable(
         digest(code_key(), model.weights_digest(), setup, sets, plan.splits.dev, plan.dev_probes)
     )
