@@ -290,10 +290,7 @@ def test_the_demo_repairs_a_model_that_goes_by_the_country(cli, tmp_path, monkey
         | {"label": "POSITIVE" if praised & set(re.findall(r"\w+", row["text"])) else "NEGATIVE"}
         for row in rows
     ]
-    tiny.save(tmp_path / "start", head="", initializer_range=0.1)
-    words = tiny.tokenizer()
-    words.add_tokens(sorted({w for r in rows for w in re.findall(r"\w\w+", r["text"].lower())}))
-    words.save_pretrained(tmp_path / "start")
+    tiny.save(tmp_path / "start", head="", initializer_range=0.1, known=str(rows))
     options = {"method": "full", "epochs": 6, "learning_rate": 1e-3, "batch_size": 8}
     unshortcut.train(tmp_path / "start", biased + rows[::2], tmp_path / "model", **options)
     monkeypatch.setattr(demo, "MODEL", tmp_path / "model")

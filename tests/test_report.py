@@ -82,16 +82,14 @@ def test_what_is_not_highlighted_is_the_same_in_both_texts(first, second):
         for text, spans in zip((first, second), differences(first, second), strict=True)
     )
     assert "".join(piece for piece, _ in left) == first
-    assert "".join(p for p, marked in left if not marked) == "".join(p for p, m in right if not m)
+    kept = ["".join(p for p, marked in own if not marked) for own in (left, right)]
+    assert re.sub(r"\s", "", kept[0]) == re.sub(r"\s", "", kept[1])
 
 
 def test_the_first_screen_tells_the_story(repaired):
     page = (Path(repaired.report) / "report.html").read_text()
     first = page[: page.index("<h2>")]
-    assert (
-        "Repaired. model relied on the cue “walnut”" in first
-        and "<mark>walnut" in first.replace("<mark> ", "<mark>")
-    )
+    assert "Repaired. model relied on the cue “walnut”" in first and "<mark>walnut" in first
     rate = repaired.comparisons[0].rates[0]
     assert rate.baseline.low > 30 > rate.value.high
     assert f"{rate.baseline.value:.0f}% before, {rate.value.value:.0f}% now" in first

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 import subprocess
 import sys
@@ -27,10 +28,10 @@ WORDS = [
 SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
 
 
-def tokenizer(kind="wordpiece"):
+def tokenizer(kind="wordpiece", known=()):
     if kind == "wordpiece":
         letters = string.ascii_lowercase + string.digits + string.punctuation
-        pieces = dict.fromkeys([*SPECIAL, *WORDS, *letters, *(f"##{c}" for c in letters)])
+        pieces = dict.fromkeys([*SPECIAL, *WORDS, *letters, *(f"##{c}" for c in letters), *known])
         vocabulary = {piece: index for index, piece in enumerate(pieces)}
         backend = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
         backend.normalizer = normalizers.BertNormalizer()
@@ -99,9 +100,10 @@ def network(
     return getattr(transformers, "AutoModel" + (head and f"For{head}")).from_config(config).eval()
 
 
-def save(folder, *arguments, words="wordpiece", **options):
+def save(folder, *arguments, words="wordpiece", known="", **options):
+    """Each word of the text `known` becomes one token."""
     network(*arguments, **options).save_pretrained(folder)
-    tokenizer(words).save_pretrained(folder)
+    tokenizer(words, re.findall("[a-z]+", known.lower())).save_pretrained(folder)
     return folder
 
 

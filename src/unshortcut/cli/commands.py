@@ -17,7 +17,7 @@ from unshortcut.backends.options import (
 )
 from unshortcut.cli.functions import resolved
 from unshortcut.cli.live import live_progress
-from unshortcut.cli.printing import check_format, command_line, ending, show
+from unshortcut.cli.printing import check_format, command_line, ending, show, unused
 from unshortcut.commands.build.options import BuildOptions
 from unshortcut.commands.export.options import ExportOptions
 from unshortcut.commands.repair.options import RepairOptions
@@ -140,9 +140,9 @@ def audit(
     if model is None:
         lead = "Next, see which of these your model relies on:"
         line = command_line(["audit", data], *given, model="MODEL", group=group)
-    elif data and result.faults and not baseline:
+    elif data and result.has_shortcut and not baseline:
         lead = "Next, repair it. Add --dev with rows that it has not seen, if you have some:"
-        line = command_line(["repair", model, data], *given, group=group, out="repaired")
+        line = command_line(["repair", model, data], *given, group=group, out=unused("repaired"))
     elif out:
         lead = "Next, put a later model through the same tests:"
         line = command_line(["audit"], rerun=out / "tests.json", model="NEW_MODEL", max_drop=2)
@@ -150,7 +150,7 @@ def audit(
         lead = "Next, for examples and plots:"
         line = command_line(
             ["audit", *filter(None, [data])], *given, model=model, baseline=baseline, rerun=rerun,
-            group=group, out="audit",
+            group=group, out=unused("audit"),
         )  # fmt: skip
     show(result, lambda: result.blocks(brief=True) + ending(out, lead, line), json, markdown)
     return GATE_FAILED if result.failures else 0
@@ -205,7 +205,9 @@ def repair(
     unseen, again = dev or data[:1], ["repair", model, *data]
     if dry_run:
         lead = "Next, edit the plan if you wish, and follow it:"
-        line = command_line(again, *given, **inputs | {"plan": result.plan}, out=out or "repaired")
+        line = command_line(
+            again, *given, **inputs | {"plan": result.plan}, out=out or unused("repaired")
+        )
     elif result.strength or result.rows_file:
         lead = "Next, put both models through every shortcut test:"
         new = "NEW_MODEL" if result.rows_file else out

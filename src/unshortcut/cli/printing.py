@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 from collections.abc import Callable, Sequence
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -51,3 +52,9 @@ def ending(report: Path | str | None, lead: str, line: str) -> list[Any]:
 
     where = [Command("The whole report:", str(Path(report) / "report.html"))] if report else []
     return [*where, Command(lead, line)]
+
+
+def unused(name: str) -> str:
+    """A folder to suggest, which does not exist yet."""
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(own for own in names if not Path(own).exists())

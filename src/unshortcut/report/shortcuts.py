@@ -1,6 +1,7 @@
 """Shortcut tests as a first screen and as cards, for `audit` and `repair` alike."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from unshortcut.report.blocks import Block, Card, Examples, Heading, Paragraph, Plot
 from unshortcut.report.sections import change
@@ -42,7 +43,8 @@ def _in_words(rate: Rate, mark: str = "") -> str:
 
 def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, list[str]]:
     """What the model relies on and how often that makes it wrong, for the first few of `results`."""
-    if not (groups := _by_shortcut(results)):
+    major = [own for own in results if not own.subject.is_minor]
+    if not (groups := _by_shortcut(major or results)):
         return {}
     first, *others = leads = [own[0] for own in groups[:_MOST_FACTS]]
     more = [own.subject.title for own in others]
@@ -54,10 +56,14 @@ def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, 
         often.append(_in_words(own.rates[0], mark))
     # Written rows may say little of the user's own, so that figure stands beside theirs.
     often[1:1] = [_in_words(rate) for rate in first.rates[1:] if rate.is_independent]
+    # Some errors have other causes, so this figure is the one that says whether the habit is gone.
+    if first.failure_rate is not first.rates[0]:
+        swayed = replace(first.failure_rate, of="answers that hang on it alone")
+        often.insert(1, _in_words(swayed, _DAGGER * (first.data in marked)))
     if any(_DAGGER in line for line in often):
         often.append("† These test rows were made as the training rows were.")
     return {
-        "The shortcut": [
+        "The shortcut" if major else "Weak spot": [
             relied,
             *[f"Also: {'; '.join(more)}."] * bool(more),
         ],

@@ -13,9 +13,16 @@ from unshortcut.shortcuts.probe_rows import ShortcutTest
 from unshortcut.shortcuts.reliance import errors, excerpt
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+_WORDS = re.compile(r"\S(.*\S)?", re.DOTALL)
 _MOST_CHARACTERS = 5000  # Comparing two texts can take time by the square of their length.
 _SHORTEST_SHOWN = 40
 Spans = list[tuple[int, int]]
+
+
+def _trimmed(text: str, spans: Spans) -> Spans:
+    """Without the spaces at their ends, unless spaces are all that changed."""
+    words = ((_WORDS.search(text, a, b), (a, b)) for a, b in spans)
+    return [match.span() if match else whole for match, whole in words]
 
 
 def differences(first: str, second: str) -> tuple[Spans, Spans]:
@@ -28,7 +35,7 @@ def differences(first: str, second: str) -> tuple[Spans, Spans]:
         [(at[e[n]], at[e[n + 1]]) for e in edits if e[n] < e[n + 1]]
         for at, n in zip(starts, (0, 2), strict=True)
     )
-    return left, right
+    return _trimmed(first, left), _trimmed(second, right)
 
 
 def _answered(row: Example, caption: str, data: DataSet, models: Sequence[Predict]) -> Excerpt:

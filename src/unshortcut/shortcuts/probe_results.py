@@ -81,7 +81,7 @@ def _error_rates(test: ShortcutTest, models: Sequence[Predict]) -> Iterator[Rate
     """By the shortcut's direction, or by label: one total would hide a trade between the two."""
     rows, title = test.rows.examples, test.subject.title
     if test.is_directed:
-        ways = {"misleads": "another label", "agrees": "the right label"}
+        ways = {"misleads": "the wrong label", "agrees": "the right label"}
         sides = {
             f"where {title} points to {label}": [row.meta[DIRECTION] == way for row in rows]
             for way, label in ways.items()

@@ -90,7 +90,7 @@ class _Slice(LabelShortcut):
     remedy = "The training rows on this subject were repeated."
 
     def __post_init__(self) -> None:
-        self.title = f"something unknown in the {self.name}, a set of rows with like words"
+        self.title = f"the {self.name}, a set of like rows where its errors gather"
 
     @property
     def countered_as(self) -> tuple[str, str]:

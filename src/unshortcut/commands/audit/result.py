@@ -41,6 +41,10 @@ class Audit(Displayed):
             own for own in shortcuts.ranked(self.probes) if own.is_notable and not own.subject.doubt
         ]
 
+    @property
+    def has_shortcut(self) -> bool:
+        return any(not own.subject.is_minor for own in self.faults)
+
     def _headline(self) -> list[Block]:
         if self.max_drop is not None:
             return sections.gate_blocks(self.failures, self.max_drop)
@@ -57,12 +61,8 @@ class Audit(Displayed):
                     f"{self.model} shows no clear shortcut in {len(self.probes)} tests.", "good"
                 )
             ]
-        if all(own.subject.is_minor for own in self.faults):
-            return [
-                Paragraph(
-                    f"{self.model} shows no shortcut from the data, but is sensitive to small edits."
-                )
-            ]
+        if not self.has_shortcut:
+            return [Paragraph(f"{self.model} shows no shortcut from the data, but has weak spots.")]
         return [Paragraph(f"{self.model} relies on {self.faults[0].subject.title}.", "bad")]
 
     def _first_screen(self) -> list[Block]:
@@ -87,13 +87,23 @@ class Audit(Displayed):
     def _briefly(self) -> list[Block]:
         if self.changes:
             return [*self._headline(), *self._changes()]
-        blocks, shown = self._first_screen(), self.findings[: 3 if self.faults else _BRIEFLY]
+        blocks, shown = self._first_screen(), self.findings[:_BRIEFLY]
+        last = [sections.hygiene_block(self.hygiene)] if self.hygiene else []
+        if self.faults:
+            return [
+                *blocks,
+                Paragraph(
+                    f"The data has {len(self.findings)} features that go with the answer. {_MAY_BE_SIGNAL}",
+                    "note",
+                ),
+                *last,
+            ]
         if shown and self.model:
             blocks.append(
                 Paragraph(f"In the data ({len(self.findings)} findings). {_MAY_BE_SIGNAL}")
             )
         blocks += [Paragraph(f"- {finding.summary}") for finding in shown]
-        return blocks + ([sections.hygiene_block(self.hygiene)] if self.hygiene else [])
+        return blocks + last
 
     def blocks(self, brief: bool = False) -> list[Block]:
         if brief:
