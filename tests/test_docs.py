@@ -69,8 +69,8 @@ def test_the_tutorial_runs_as_written_on_a_tiny_model(cli, tmp_path, monkeypatch
         code = re.sub(r"sentence-transformers/\S+", "start --epochs 6", code).replace(
             "1e-4", "1e-3"
         )
-        flags = ["--learning-rate=1e-2"] * (" repair " in code)
-        statuses.append(cli(*shlex.split(code)[1:], *flags).status)
+        code = code.replace("30000", "60000 --learning-rate 3e-3 --method full")
+        statuses.append(cli(*shlex.split(code)[1:]).status)
     assert statuses == [0, 0, 0, 0, 1] and f"```text\n{printed}```" in page
 
 

@@ -74,11 +74,35 @@ def test_int8_survives_a_huge_channel(name, tmp_path, monkeypatch):
         return (tiny.probabilities(unshortcut.load(out), rows) - exact).abs().mean()
 
     # Tracing takes seconds, so both exports start from one graph.
-    onnx._write_graph(unshortcut.load(tmp_path / "model"), tmp_path / "graph.onnx")
+    onnx.write_graph(unshortcut.load(tmp_path / "model"), tmp_path / "graph.onnx")
     monkeypatch.setattr(
-        onnx, "_write_graph", lambda _, path: shutil.copy(tmp_path / "graph.onnx", path)
+        onnx, "write_graph", lambda _, path: shutil.copy(tmp_path / "graph.onnx", path)
     )
     smoothed = error(tmp_path / "smoothed")
     monkeypatch.setattr(quantising, "_smooth", lambda *_: None)
     assert smoothed < error(tmp_path / "plain") / 2
     assert [path.name for path in (tmp_path / "smoothed").glob("model.*")] == ["model.onnx"]
+
+
+def test_an_openvino_export_agrees_and_sends_no_telemetry(cli, sentiment, tmp_path):
+    rows = tiny.reviews(400, seed=3)
+    data, out = tiny.jsonl(tmp_path / "d.jsonl", rows), tmp_path / "int8"
+    unshortcut.export(sentiment, tmp_path / "exact", format="openvino")
+    done = cli(
+        "export", sentiment, "--format=openvino", "--int8", "--check", data, "--json", "--out", out
+    )
+    assert done.json()["check"]["metrics"]["accuracy"] > 85
+    assert "FakeQuantize" in (out / "openvino_model.xml").read_text() and not list(
+        out.glob("*.onnx")
+    )
+    script = (
+        "import json, sys, unshortcut; found = unshortcut.predict(*sys.argv[1:]);"
+        "print(json.dumps([list(p.probabilities.values()) for p in found]));"
+        "sys.exit(any(map(sys.modules.get, ['torch', 'openvino_telemetry'])))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "exact", data],
+        env=os.environ | {"OMP_NUM_THREADS": "2"},
+    )
+    expected = tiny.probabilities(unshortcut.load(sentiment), rows)
+    torch.testing.assert_close(torch.tensor(json.loads(printed)), expected, atol=1e-4, rtol=0)

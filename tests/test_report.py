@@ -109,7 +109,7 @@ def test_the_advice_never_hides_a_doubt(repaired):
     assert advice.shipping(replace(repaired, improved=False, faults=["x fell"])).endswith("X fell.")
     assert advice.shipping(replace(repaired, strength=0)).startswith("No.")
     test = repaired.comparisons[0]
-    worse = replace(test.rates[1], value=Estimate(60, 50, 70), change=Estimate(50, 40, 60))
+    worse = replace(test.rates[0], value=Estimate(60, 50, 70), change=Estimate(50, 40, 60))
     assert "to 60%" in advice.shipping(
         replace(repaired, comparisons=[replace(test, rates=[worse])])
     )

@@ -25,3 +25,5 @@ def disable_telemetry() -> None:
         os.environ[name] = os.environ.get(name) or value
         if os.environ[name] == value and (module := sys.modules.get(_COPIES.get(name, ""))):
             setattr(module, name, value == "1")
+    # OpenVINO has no switch of its own. It and NNCF send nothing where this module will not import.
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

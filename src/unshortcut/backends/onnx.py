@@ -1,91 +1,31 @@
-"""An exported model on ONNX Runtime. It starts in a fraction of the time that torch takes."""
+"""An exported model on ONNX Runtime."""
 
-import json
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
-import joblib
 import numpy as np
-from tokenizers import Tokenizer
 
-from unshortcut.backends.batching import collate
-from unshortcut.backends.network import CPU_BATCH_TOKENS, NetworkModel, apply_options
-from unshortcut.backends.options import ModelOptions, RunOptions
-from unshortcut.data.example import Example
-from unshortcut.errors import InputError, import_extra, load_errors
-from unshortcut.models.saved import ONNX_FILE, ModelSpec, read_spec
-from unshortcut.tasks.base import Window
-from unshortcut.tasks.options import AnswerOptions
-from unshortcut.tasks.table import task_named
+from unshortcut.backends.graph import GraphModel
+from unshortcut.errors import import_extra
+from unshortcut.models.saved import ONNX_FILE
 
 
-def _session(path: Path, threads: int) -> Any:
-    runtime = import_extra("onnxruntime", "export")
-    runtime.disable_telemetry_events()
-    settings = runtime.SessionOptions()
-    settings.intra_op_num_threads = threads
-    return runtime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
-
-
-class OnnxModel(NetworkModel):
+class OnnxModel(GraphModel):
     description = "an ONNX export"
-    options = ("device", "precision", *(field.name for field in fields(ModelOptions)))
 
-    def __init__(
-        self, folder: Path, spec: ModelSpec, run: RunOptions, answers: AnswerOptions
-    ) -> None:
-        wanted = os.environ.get("OMP_NUM_THREADS", "")  # As torch does.
-        self._cores = int(wanted) if wanted.isdigit() and int(wanted) else joblib.cpu_count(True)
-        with load_errors(folder):
-            config, words = (
-                json.loads((folder / name).read_text("utf-8"))
-                for name in ("config.json", "tokenizer_config.json")
-            )
-            tokenizer = SimpleNamespace(
-                backend_tokenizer=Tokenizer.from_file(str(folder / "tokenizer.json")),
-                truncation_side=words.get("truncation_side", "right"),
-            )
-            # A session's number of threads is fixed.
-            self._sessions = {n: _session(folder / ONNX_FILE, n) for n in {1, self._cores}}
-        self.folder = folder.resolve()
-        self._pad_id = config.get("pad_token_id") or 0
-        sizes = SimpleNamespace(**config | config.get("text_config", {}))
-        apply_options(run, spec, sizes)
-        task = task_named(spec.task)(spec, tokenizer, answers)
-        super().__init__(tokenizer, task, sizes, run.batch_tokens or CPU_BATCH_TOKENS)
+    def _load(self, folder: Path) -> list[str]:
+        runtime = import_extra("onnxruntime", "export")
+        runtime.disable_telemetry_events()
+        settings = runtime.SessionOptions()
+        settings.intra_op_num_threads = self.cores
+        # One session serves every caller, so the weights are held once. Its threads must then
+        # sleep when idle, or they would take cores from the callers that run batches of their own.
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session: Any = runtime.InferenceSession(
+            folder / ONNX_FILE, settings, providers=["CPUExecutionProvider"]
+        )
+        return [wanted.name for wanted in self._session.get_inputs()]
 
-    @classmethod
-    def open(
-        cls, model: Any, run: RunOptions, answers: AnswerOptions, rows: Sequence[Example]
-    ) -> Self:
-        if run.device not in ("auto", "cpu") or run.precision == "bfloat16":
-            raise InputError(
-                "An export runs on the CPU as it was written. Leave out --device and --precision."
-            )
-        spec = read_spec(Path(model))
-        assert spec is not None
-        opened = cls(Path(model), spec, run, answers)
-        opened.task.calibrate(opened.stream)
-        return opened
-
-    @property
-    def cores(self) -> int:
-        return self._cores
-
-    def _scores(self, threads: int, windows: Sequence[Window]) -> np.ndarray:
-        session = self._sessions[threads]
-        feed = collate(windows, self._pad_id, [wanted.name for wanted in session.get_inputs()])
-        return self.task.alternatives(np.array(session.run(None, feed)[0]))
-
-    def _on_all_cores(self, windows: Sequence[Window]) -> np.ndarray:
-        return self._scores(self.cores, windows)
-
-    def _on_one_core_each(self, batches: Iterable[Sequence[Window]]) -> Iterator[np.ndarray]:
-        with ThreadPoolExecutor(self.cores) as pool:
-            yield from pool.map(partial(self._scores, 1), batches)
+    def _logits(self, feed: dict[str, np.ndarray], is_alone: bool) -> np.ndarray:
+        logits: np.ndarray = self._session.run(None, feed)[0]
+        return logits

@@ -12,8 +12,8 @@ from unshortcut.models.architectures import LONGEST_INPUT
 class DeviceOptions:
     device: str = "auto"
     """cpu, cuda, cuda:N or mps."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """auto: bfloat16 only where the hardware is fast at it."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """auto: 16 bits only where the hardware is fast at it."""
 
 
 @dataclass(frozen=True, kw_only=True)

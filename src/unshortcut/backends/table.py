@@ -23,6 +23,7 @@ scikit-learn estimator, or a function of a list of texts."""
 BACKENDS = {
     "torch": "unshortcut.backends.torch:TorchModel",
     "onnx": "unshortcut.backends.onnx:OnnxModel",
+    "openvino": "unshortcut.backends.openvino:OpenVinoModel",
     "function": "unshortcut.backends.function:FunctionModel",
 }
 

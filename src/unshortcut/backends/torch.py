@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self
@@ -182,7 +183,11 @@ class TorchModel(NetworkModel):
         }
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+        with (
+            torch.autocast(self.device.type, self.dtype)
+            if self.dtype != torch.float32
+            else nullcontext()
+        ):
             return self.task.alternatives(logits_of(self.network, inputs))
 
     @property

@@ -414,6 +414,8 @@ def export(
     /,
     *,
     out: Path,
+    shrink: str | None = None,
+    counter_set: tuple[str, ...] = (),
     prune: str | None = None,
     check: str | None = None,
     overwrite: Overwrite = False,
@@ -427,10 +429,13 @@ def export(
 
     Args:
         out: A folder for the model, the tokenizer and the labels.
+        shrink: Distil a smaller model on these rows, which need no labels, and on counter-examples.
+        counter_set: For --shrink: more rows to learn from, such as a repair's rows.jsonl.
         prune: Drop the neurons that matter little on these rows, such as the training file. Needs --check.
         check: Labelled rows on which to compare the export with the model.
     """
     options = _flat(exporting, reading, loading, scaling)
+    options |= {"shrink": shrink, "counter_set": counter_set or None}
     with live_progress():
         result = unshortcut.export(
             model, out, prune=prune, check=check, overwrite=overwrite, **options

@@ -202,7 +202,7 @@ def train(
     started = time.monotonic()
     model = with_tokenizer(model, options)
     settings, of_methods, run, answers, reading = parse_options(options)
-    with shared_output(out, overwrite, [model, data, dev, anchor]) as space:
+    with shared_output(out, overwrite, [model, data, dev, anchor], run.device) as space:
         sets, dev_sets = read_some(data, reading), read_all(dev, reading)
         anchors = read_all(anchor, reading, labelled=False)
         _check_settings(settings, dev_sets, anchors)

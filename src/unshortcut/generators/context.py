@@ -43,6 +43,8 @@ class Context:
     """Each generator takes the rows in an order of its own, for callers who stop early."""
     language_model: str | None = None
     """For a generator that needs one, in place of its default."""
+    device: str = "cpu"
+    """Where that model runs."""
     loaded: dict[str, Any] = field(default_factory=dict)
     """What generators have loaded or indexed, such as language models."""
 

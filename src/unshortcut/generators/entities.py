@@ -20,7 +20,7 @@ def tagged_names(texts: Sequence[str], context: Context) -> Terms:
     default = ENGLISH_TAGGER if context.english else TAGGER
     network, tokenizer = loaded_model("ForTokenClassification", default, context)
     tagger = pipeline(
-        "ner", network, tokenizer=tokenizer, aggregation_strategy="first", device="cpu"
+        "ner", network, tokenizer=tokenizer, aggregation_strategy="first", device=network.device
     )
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     for text, entities in zip(texts, tagger(list(texts)), strict=True):

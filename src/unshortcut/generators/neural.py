@@ -19,6 +19,7 @@ def loaded_model(head: str, default: str, context: Context) -> tuple[Any, Any]:
     """The network and its tokenizer. They are imported here, as rules need no torch."""
     import transformers
 
+    from unshortcut.backends.hardware import choose_device
     from unshortcut.models.checkpoint import find_origin, load_network, load_tokenizer, plain_config
 
     if head not in context.loaded:
@@ -26,6 +27,7 @@ def loaded_model(head: str, default: str, context: Context) -> tuple[Any, Any]:
         network = load_network(
             getattr(transformers, f"AutoModel{head}"), origin, plain_config(origin)
         )
+        network.to(choose_device(context.device))
         context.loaded[head] = network.eval().requires_grad_(False), load_tokenizer(origin)
     both: tuple[Any, Any] = context.loaded[head]
     return both
@@ -51,7 +53,9 @@ def masked_substitution(rows: Sequence[Example], context: Context) -> list[list[
     )
     guesses = []
     while texts := list(islice(masked, _MASKS_AT_ONCE)):
-        inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+        inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt").to(
+            network.device
+        )
         at = (inputs["input_ids"] == tokenizer.mask_token_id).int().argmax(1)
         best = network(**inputs).logits[range(len(at)), at].topk(10).indices
         guesses += [[tokenizer.decode([token]).strip() for token in row] for row in best.tolist()]
@@ -72,7 +76,9 @@ def paraphrase(rows: Sequence[Example], context: Context) -> list[list[Example]]
     network, tokenizer = loaded_model("ForSeq2SeqLM", PARAPHRASER, context)
     name = "text" if context.relation in ("question-answer", "single") else "pair"
     prompts = [f"Paraphrase this sentence: {getattr(row, name)}" for row in rows]
-    inputs = tokenizer(prompts, padding=True, truncation=True, return_tensors="pt")
+    inputs = tokenizer(prompts, padding=True, truncation=True, return_tensors="pt").to(
+        network.device
+    )
     torch.manual_seed(context.random.getrandbits(32))
     longest = inputs["input_ids"].shape[1] + 8
     made = network.generate(**inputs, do_sample=True, top_k=10, max_new_tokens=longest)

@@ -97,7 +97,7 @@ class Method(ABC):
             if parameter.requires_grad
         }
 
-    def _backbone(self) -> Any:
+    def backbone(self) -> Any:
         """Read again, as the weights in memory may have been cast and the network hooked."""
         self.source.check_saveable()
         return self.source.network(self.task.head, self.spec.labels if self.spec.new_head else None)
@@ -110,7 +110,7 @@ class Method(ABC):
 
     def merged(self) -> Any:
         """A stock network that answers as this one does."""
-        network = self._backbone()
+        network = self.backbone()
         network.load_state_dict(self.trained_tensors(), strict=False)
         return network
 
@@ -153,7 +153,7 @@ class Unmerged(Method):
 
     def merged(self) -> Any:
         if self.spec.strength == 0 and not self.spec.owns_head:
-            return self._backbone()
+            return self.backbone()
         raise InputError(
             f"{self.source.name} was trained by {self.description}, which cannot be merged into "
             "its backbone. Train with --method lora for a plain transformers model."
@@ -163,7 +163,7 @@ class Unmerged(Method):
         save_file(self.trained_tensors(), folder / WEIGHTS_FILE)
         if self.spec.backbone is None:
             # Under the usual file name, a server pointed at this folder would run the untrained model.
-            self._write(self._backbone(), tokenizer, folder / BACKBONE_FOLDER, _BACKBONE_VARIANT)
+            self._write(self.backbone(), tokenizer, folder / BACKBONE_FOLDER, _BACKBONE_VARIANT)
         write_spec(
             replace(self.spec, backbone_folder=BACKBONE_FOLDER, backbone_variant=_BACKBONE_VARIANT),
             folder,

@@ -14,7 +14,7 @@ from unshortcut.storage import write_json
 FORMAT = 2
 SPEC_FILE = "unshortcut.json"
 WEIGHTS_FILE = "weights.safetensors"
-ONNX_FILE = "model.onnx"
+ONNX_FILE, OPENVINO_FILE = "model.onnx", "openvino_model.xml"
 BACKBONE_FOLDER: Final = "backbone"
 
 

@@ -1,13 +1,13 @@
 """Shortcut tests as a first screen and as cards, for `audit` and `repair` alike."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from unshortcut.report.blocks import Block, Card, Examples, Heading, Paragraph, Plot
 from unshortcut.report.sections import change
 from unshortcut.shortcuts.probe_results import ProbeResult, Rate
 
-_MOST_FACTS = 3
+_MOST_FACTS, _LEAST_STRENGTH = 3, 5.0
+_MOST_RATES = 4
 _DAGGER = " †"
 
 
@@ -16,12 +16,17 @@ def sentence(text: str) -> str:
 
 
 def ranked(results: Sequence[ProbeResult]) -> list[ProbeResult]:
-    """The clearest fault first: by how surely it fell, or without a baseline, how surely it is there."""
+    """The clearest fault first: by how surely it fell, or without a baseline, how surely it is there.
+    That is weighed by its strength in the data, as a shortcut on few rows does little harm."""
 
     def weight(own: ProbeResult) -> tuple[bool, bool, float]:
         rate = own.failure_rate
         size = max(-rate.change.high, rate.change.low) if rate.change else rate.value.low
-        return bool(own.subject.doubt), own.subject.is_minor, -size
+        return (
+            bool(own.subject.doubt),
+            own.subject.is_minor,
+            -size * (own.subject.strength + _LEAST_STRENGTH),
+        )
 
     return sorted(results, key=weight)
 
@@ -31,6 +36,10 @@ def _by_shortcut(results: Sequence[ProbeResult]) -> list[list[ProbeResult]]:
     for own in results:
         groups.setdefault(own.subject.name, []).append(own)
     return list(groups.values())
+
+
+def _mark(result: ProbeResult, rate: Rate, marked: Collection[str]) -> str:
+    return _DAGGER * (result.data in marked and rate.kind != "real")
 
 
 def _in_words(rate: Rate, mark: str = "") -> str:
@@ -46,22 +55,18 @@ def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, 
     major = [own for own in results if not own.subject.is_minor]
     if not (groups := _by_shortcut(major or results)):
         return {}
-    first, *others = leads = [own[0] for own in groups[:_MOST_FACTS]]
+    first, *others = [own[0] for own in groups[:_MOST_FACTS]]
     more = [own.subject.title for own in others]
     more += [f"{len(groups) - _MOST_FACTS} more"] * (len(groups) > _MOST_FACTS)
     relied = f"{sentence(first.subject.title)} {first.subject.evidence}".strip()
-    often = []
-    for own in leads:
-        mark = _DAGGER * (own.data in marked)
-        often.append(_in_words(own.rates[0], mark))
-    # Written rows may say little of the user's own, so that figure stands beside theirs.
-    often[1:1] = [_in_words(rate) for rate in first.rates[1:] if rate.is_independent]
-    # Some errors have other causes, so this figure is the one that says whether the habit is gone.
-    if first.failure_rate is not first.rates[0]:
-        swayed = replace(first.failure_rate, of="answers that hang on it alone")
-        often.insert(1, _in_words(swayed, _DAGGER * (first.data in marked)))
+    # One total would hide which label the errors have, and written rows say little of the user's.
+    rates = [(first, rate) for rate in first.rates if rate.kind != "helped"][:_MOST_RATES]
+    rates += [(own, own.rates[0]) for own in others]
+    often = [_in_words(rate, _mark(own, rate, marked)) for own, rate in rates]
     if any(_DAGGER in line for line in often):
-        often.append("† These test rows were made as the training rows were.")
+        often.append(
+            "† Test rows that were written or edited as for the repair, so real text may gain less."
+        )
     return {
         "The shortcut" if major else "Weak spot": [
             relied,
@@ -97,8 +102,7 @@ def cards(
         )
         inside.append(first_example(group, fields))
         for own in group:
-            mark = _DAGGER * (own.data in marked)
-            inside += [_plot(rate, "" if rate.is_independent else mark) for rate in own.rates]
+            inside += [_plot(rate, _mark(own, rate, marked)) for rate in own.rates]
         inside += [Paragraph(actions[subject.name], "action")] if subject.name in actions else []
         blocks.append(Card(sentence(subject.title)[:-1], inside))
     note = (

@@ -26,14 +26,13 @@ def _trimmed(text: str, spans: Spans) -> Spans:
 
 
 def differences(first: str, second: str) -> tuple[Spans, Spans]:
-    """The stretches of each text that the other lacks."""
+    """The stretches of each text that the other lacks; empty ones where the other has more."""
     tokens = [_TOKEN.findall(text[:_MOST_CHARACTERS]) for text in (first, second)]
     starts = [np.cumsum([0, *map(len, own)]).tolist() for own in tokens]
     matcher = SequenceMatcher(None, tokens[0], tokens[1], autojunk=False)
     edits = [ends for tag, *ends in matcher.get_opcodes() if tag != "equal"]
     left, right = (
-        [(at[e[n]], at[e[n + 1]]) for e in edits if e[n] < e[n + 1]]
-        for at, n in zip(starts, (0, 2), strict=True)
+        [(at[e[n]], at[e[n + 1]]) for e in edits] for at, n in zip(starts, (0, 2), strict=True)
     )
     return _trimmed(first, left), _trimmed(second, right)
 
@@ -69,8 +68,11 @@ def illustrate(
     if test.real:
         having, lacking = (data.having(side) for side in zip(*test.real, strict=True))
         misled = errors(having, models[-1]) & ~errors(lacking, models[-1])
-        if (n := _best(having.examples, misled * (2 - errors(having, models[0])))) is not None:
-            return _side_by_side(*test.real[n], data, models)
+        # The surer the model is without the feature, the less likely that the label is the fault.
+        sureness = np.array([own.score or 0 for own in models[-1](lacking)])
+        if misled.any():
+            surest = int((misled * (2 - errors(having, models[0]) + sureness)).argmax())
+            return _side_by_side(*test.real[surest], data, models)
     pairs = list(zip(test.originals, data.examples, strict=True))
     is_edit = np.array([bool(real and real.texts != row.texts) for real, row in pairs])
     originals = data.having(real or row for real, row in pairs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -31,8 +32,9 @@ class Rate:
     value: Estimate
     baseline: Estimate | None = None
     change: Estimate | None = None
-    is_independent: bool = False
-    """Whether it is on the user's own rows, in a test of written ones."""
+    kind: Literal["plain", "helped", "real"] = "plain"
+    """helped: on rows where the shortcut gives the right answer. real: on the user's own rows, in
+    a test of written ones."""
 
 
 @dataclass
@@ -89,7 +91,7 @@ def _error_rates(test: ShortcutTest, models: Sequence[Predict]) -> Iterator[Rate
     elif test.passes == "label":
         labels = sorted({row.label for row in rows if row.label})
         sides = {
-            f"on those of them that are “{label}”": [row.label == label for row in rows]
+            f"on those whose right answer is “{label}”": [row.label == label for row in rows]
             for label in labels
             if 1 < len(labels) <= _MOST_LABELS
         }
@@ -98,11 +100,13 @@ def _error_rates(test: ShortcutTest, models: Sequence[Predict]) -> Iterator[Rate
     wrong = [errors(test.rows, predict) for predict in models] if sides else []
     for where, among in sides.items():
         if sum(among) >= _FEWEST_ROWS:
-            yield _rate(f"{_WRONG} {where}", test.rows, wrong, np.array(among))
+            rate = _rate(f"{_WRONG} {where}", test.rows, wrong, np.array(among))
+            is_helped = test.is_directed and rows[among.index(True)].meta[DIRECTION] == "agrees"
+            yield replace(rate, kind="helped") if is_helped else rate
     if len(real := test.rows.having(row for row, _ in test.real)) >= _FEWEST_ROWS:
         wrong = [errors(real, predict) for predict in models]
         of = f"{_WRONG} on your own rows with {title}"
-        yield replace(_rate(of, real, wrong, np.ones(len(real), bool)), is_independent=True)
+        yield replace(_rate(of, real, wrong, np.ones(len(real), bool)), kind="real")
 
 
 def run_test(test: ShortcutTest, predict: Predict, baseline: Predict | None = None) -> ProbeResult:
@@ -111,6 +115,8 @@ def run_test(test: ShortcutTest, predict: Predict, baseline: Predict | None = No
     failing = _rate(
         f"{_FAILURES[test.passes]} on {rows.name}", rows, failed, np.ones(len(rows), bool)
     )
+    if test.is_directed:
+        failing = replace(failing, of=f"answers that change with {test.subject.title} alone")
     others, said = list(_error_rates(test, models)), predict(rows)
     examples = [
         excerpt(rows.examples[n], (), said[n].value)

@@ -23,6 +23,8 @@ class Subject:
     """Why it may be no fault."""
     is_minor: bool = False
     """A weakness that is only looked into where the data holds no shortcut."""
+    strength: float = 0.0
+    """As a finding's: how much of the answer it gives away in the data."""
 
 
 @dataclass
@@ -52,6 +54,7 @@ def subject_of(shortcut: Shortcut, correlations: Mapping[str, Sequence[Correlati
         found.finding.summary if found else "",
         shortcut.objection,
         shortcut.is_last_resort,
+        found.finding.strength if found else 0.0,
     )
 
 

@@ -64,6 +64,21 @@ def _cues(correlations: Sequence[Correlation], context: Context) -> list[CueWord
     return [CueWord(own) for own in judged if own.countered or own.cue.text in wanted]
 
 
+def fit_shortcuts(
+    shortcuts: Sequence[Shortcut], evidence: Evidence
+) -> tuple[list[Shortcut], list[Correlation]]:
+    """The shortcuts to test a model for, and every finding, strongest first."""
+    fitted = [own for shortcut in shortcuts for own in shortcut.fitted(evidence)]
+    found = [*evidence.correlations.values(), *(list(own.found) for own in fitted)]
+    correlations = merged(strongest_first(found))
+    return [*fitted, *_cues(correlations, evidence.context)], correlations
+
+
+def rows_in_a_probe(data: DataSet) -> int:
+    words = fmean(len(" ".join(row.texts).split()) for row in data.examples)
+    return min(300, max(60, int(_WORDS_IN_A_PROBE / words)))
+
+
 def probe_model(
     predict: Predict,
     data: DataSet,
@@ -74,21 +89,17 @@ def probe_model(
 ) -> tuple[list[Finding], Suite]:
     """The findings, most relied on first, and the tests that the data calls for."""
     source = data.having(sample(data.examples, 2000, 0)).numbered()
-    words = fmean(len(" ".join(row.texts).split()) for row in source.examples)
-    rows = rows or min(300, max(60, int(_WORDS_IN_A_PROBE / words)))
+    rows = rows or rows_in_a_probe(source)
     held_out = source.having(sample(source.examples, 3 * rows, 0))
     evidence = Evidence(Context(data, data.labels), held_out, measured, baseline or predict)
-    fitted = [own for shortcut in shortcuts for own in shortcut.fitted(evidence)]
-    correlations = merged(
-        strongest_first([*measured.values(), *(list(own.found) for own in fitted)])
-    )
+    fitted, correlations = fit_shortcuts(shortcuts, evidence)
     context = Context(source, data.labels, "test", shuffled=True)
-    probes = [test for own in fitted for test in draw_tests(own, context, rows, measured)]
-    edited = {}
-    for cue in _cues(correlations, evidence.context):
-        (test,) = draw_tests(cue, context, max(rows // 2, 1), measured)
-        edited[cue.asked_as] = test.rows
-        probes.append(test)
+    probes: list[ShortcutTest] = []
+    edited: dict[str, DataSet] = {}
+    for own in fitted:
+        is_cue = isinstance(own, CueWord)  # There can be many, and each text stands twice.
+        probes += draw_tests(own, context, max(rows // 2, 1) if is_cue else rows, measured)
+        edited |= {own.asked_as: probes[-1].rows} if is_cue else {}
     lexical = [each.finding for each in correlations if each.finding.kind == "lexical"]
     untried = set(map(id, lexical[_WORDS_TRIED:]))
     findings = [

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from unshortcut.tasks.scores import Scores
 
+LEAST_SHARE = 1e-9
+"""Keeps the logarithm of a probability finite."""
 Logits = TypeVar("Logits", np.ndarray, "Tensor")
 
 
@@ -164,6 +166,14 @@ class Task(ABC):
     def training_items(self, item: Item, whole_passage: bool) -> list[Item]:
         """What the loop trains on for one item: nothing, where it has no usable target."""
         return [item]
+
+    @abstractmethod
+    def answered_as(self, example: Example, prediction: Prediction) -> Example:
+        """The row with a teacher's answer for its gold one."""
+
+    @abstractmethod
+    def scores_like(self, item: Item, prediction: Prediction) -> list[np.ndarray]:
+        """Scores for each window that have a teacher's probabilities, whatever its tokenizer."""
 
     @abstractmethod
     def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:

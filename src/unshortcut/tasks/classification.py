@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.labels import LabelScheme, classes_of
+from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.models.saved import ModelSpec
 from unshortcut.models.settings import output_names
@@ -99,6 +100,10 @@ class Classification(Task):
             Item(example, [window], len(window.ids) >= limit)
             for example, window in zip(examples, windows, strict=True)
         ]
+
+    def _shares(self, prediction: Prediction) -> np.ndarray:
+        given = prediction.probabilities or {}
+        return np.array([given[name] for name in self.scheme.names])
 
     def mark_gold(self, example: Example, accepted: np.ndarray) -> None:
         """In an array like one row's `alternatives`, set those that the gold labels accept."""

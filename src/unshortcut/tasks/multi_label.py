@@ -15,7 +15,7 @@ from unshortcut.data.labels import is_nameless, label_key, labels_in, renamed
 from unshortcut.data.outputs import Output
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
-from unshortcut.tasks.base import Item, Logits
+from unshortcut.tasks.base import LEAST_SHARE, Item, Logits
 from unshortcut.tasks.classification import Classification
 
 if TYPE_CHECKING:
@@ -136,6 +136,13 @@ class MultiLabel(Classification):
         both = logits[:, None][:, [0, 0]]
         both[:, 0] = 0  # A softmax over zero and a logit is its sigmoid.
         return both
+
+    def answered_as(self, example: Example, prediction: Prediction) -> Example:
+        return example.with_labels(prediction.labels or ())
+
+    def scores_like(self, item: Item, prediction: Prediction) -> list[np.ndarray]:
+        shares = self._shares(prediction)
+        return [np.log(np.stack([1 - shares, shares]) + LEAST_SHARE, dtype=np.float32)]
 
     def mark_gold(self, example: Example, accepted: np.ndarray) -> None:
         has = [name in example.gold_labels for name in self.scheme.names]

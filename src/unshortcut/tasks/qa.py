@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unshortcut.data.answer_text import mentions
-from unshortcut.data.example import DataSet, Example
+from unshortcut.data.example import Answer, DataSet, Example
 from unshortcut.data.outputs import Output
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.models.saved import ModelSpec
-from unshortcut.tasks.base import Item, Task, Window, plain_tokenizer
+from unshortcut.tasks.base import LEAST_SHARE, Item, Task, Window, plain_tokenizer
 from unshortcut.tasks.options import AnswerOptions
 from unshortcut.tasks.spans import by_expected_score, gold_tokens, likely_spans
 
@@ -153,6 +153,27 @@ class QuestionAnswering(Task):
         )
         windows = [item.windows[i] for i in sorted(nearest[:_TRAINING_WINDOWS])]
         return [replace(item, example=_at_every_mention(item.example), windows=windows)]
+
+    def answered_as(self, example: Example, prediction: Prediction) -> Example:
+        answers = [Answer(prediction.answer, prediction.start)] if prediction.answer else []
+        return replace(example, answers=tuple(answers))
+
+    def scores_like(self, item: Item, prediction: Prediction) -> list[np.ndarray]:
+        """The teacher's best answers are carried over by their character offsets."""
+        shares = [np.zeros((len(window.ids), 2)) for window in item.windows]
+        for span in prediction.candidates:
+            alone = replace(item.example, answers=(Answer(span.answer, span.start),))
+            for first, last in gold_tokens(replace(item, example=alone)):
+                for window, own in zip(item.windows, shares, strict=True):
+                    if first in window.tokens and last in window.tokens:
+                        shift = window.context_at - window.tokens.start
+                        own[[first + shift, last + shift], [0, 1]] += span.score
+        # What the teacher gave to no answer, or to one that lies in none of these windows.
+        every = sum(span.score for span in prediction.candidates)
+        elsewhere = max(every - sum(own[:, 0].sum() for own in shares), 0)
+        for own in shares:
+            own[0] = elsewhere
+        return [np.log(own + LEAST_SHARE, dtype=np.float32) for own in shares]
 
     def losses(self, scores: Tensor, items: Sequence[Item]) -> Tensor:
         from unshortcut.tasks.span_loss import span_losses

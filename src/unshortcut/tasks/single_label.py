@@ -13,7 +13,7 @@ from unshortcut.data.outputs import Output
 from unshortcut.data.predictions import Prediction
 from unshortcut.errors import InputError
 from unshortcut.progress import log
-from unshortcut.tasks.base import Item, Logits
+from unshortcut.tasks.base import LEAST_SHARE, Item, Logits
 from unshortcut.tasks.classification import Classification
 
 if TYPE_CHECKING:
@@ -122,6 +122,12 @@ class SingleLabel(Classification):
         both = logits[:, [0, 0]]
         both[:, 0] = 0  # A softmax over zero and a logit is its sigmoid.
         return both
+
+    def answered_as(self, example: Example, prediction: Prediction) -> Example:
+        return example.with_label(prediction.label)
+
+    def scores_like(self, item: Item, prediction: Prediction) -> list[np.ndarray]:
+        return [np.log(self._shares(prediction) + LEAST_SHARE, dtype=np.float32)]
 
     def mark_gold(self, example: Example, accepted: np.ndarray) -> None:
         accepted[list(self.scheme.accepted(example.label or ""))] = True

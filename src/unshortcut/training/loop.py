@@ -16,8 +16,10 @@ import torch
 from transformers import get_linear_schedule_with_warmup
 
 from unshortcut.backends.batching import by_token_budget
+from unshortcut.backends.hardware import repeatable
 from unshortcut.backends.torch import TorchModel
 from unshortcut.errors import NotFiniteError, TrainingError
+from unshortcut.models.architectures import ARCHITECTURES
 from unshortcut.progress import Progress, log
 from unshortcut.storage import replacing
 from unshortcut.tasks.base import Item
@@ -91,6 +93,7 @@ def _backward(
     batch_size: int,
     damping: float | None,
     history: History,
+    scaler: torch.amp.GradScaler,
 ) -> torch.Tensor:
     """Accumulate the gradient of these items' part of a batch's loss."""
     by_group: list[tuple[str, float]] = []
@@ -107,7 +110,7 @@ def _backward(
             by_group += zip((item.group for item in part), losses.tolist(), strict=True)
         loss = losses @ weights
         loss = loss + len(part) * model.method.penalty(inputs["attention_mask"])
-        (loss / batch_size).backward()
+        scaler.scale(loss / batch_size).backward()
         total += loss.detach() / batch_size
     if history.group_losses:
         history.group_losses = from_main(after_step(history.group_losses, by_group))
@@ -116,6 +119,31 @@ def _backward(
 
 def _diverged(step: int) -> TrainingError:
     return TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
+
+
+def _step(
+    model: TorchModel,
+    batch: Sequence[Item],
+    size: int,
+    settings: TrainSettings,
+    history: History,
+    optimizer: torch.optim.Optimizer,
+    scaler: torch.amp.GradScaler,
+) -> float:
+    """Update the weights, and return the batch's loss; NaN where training has diverged."""
+    parameters = [p for group in optimizer.param_groups for p in group["params"]]
+    model.network.train()
+    with repeatable(model.device, model.stock_networks[0].config.model_type in ARCHITECTURES):
+        own = _backward(model, own_share(batch), size, settings.damping, history, scaler)
+    loss = summed(own, parameters).item()
+    model.network.eval()
+    scaler.unscale_(optimizer)
+    norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()
+    # In float16 a gradient overflows now and then. The scaler then skips the step and scales less.
+    scaler.step(optimizer)
+    scaler.update()
+    optimizer.zero_grad()
+    return loss if scaler.is_enabled() or math.isfinite(norm) else math.nan
 
 
 def fit(
@@ -132,7 +160,7 @@ def fit(
     _prepare(model, settings)
     optimizer = _optimizer(model, settings)
     schedule = get_linear_schedule_with_warmup(optimizer, int(_WARMUP_SHARE * steps), steps)
-    parameters = [p for group in optimizer.param_groups for p in group["params"]]
+    scaler = torch.amp.GradScaler(model.device.type, 1024, enabled=model.dtype == torch.float16)
     checkpoint, history, best = scratch / "checkpoint.pt", History(), None
     if settings.objective == "dro":
         history.group_losses = dict.fromkeys(sorted({item.group for item in items} - {""}), 0.0)
@@ -141,6 +169,7 @@ def fit(
         model.network.load_state_dict(stored["weights"], strict=False)
         optimizer.load_state_dict(stored["optimizer"])
         schedule.load_state_dict(stored["schedule"])
+        scaler.load_state_dict(stored["scaler"])
         history, best = History(**stored["history"]), stored["best"]
         log.info(f"Resuming at step {len(history.losses):,} of {steps:,}.")
 
@@ -161,15 +190,10 @@ def fit(
             break
         # Mixed first, as the CPU's generator keeps only the low 32 bits of a seed.
         torch.manual_seed(np.random.SeedSequence([settings.seed, step]).generate_state(1)[0])
-        model.network.train()
-        own = _backward(model, own_share(batch), size, settings.damping, history)
-        loss = summed(own, parameters).item()
-        model.network.eval()
-        if not math.isfinite(loss + torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()):
+        loss = _step(model, batch, size, settings, history, optimizer, scaler)
+        if not math.isfinite(loss):
             raise _diverged(step)
-        optimizer.step()
         schedule.step()
-        optimizer.zero_grad()
         history.losses.append(loss)
         progress.advance(
             sum(item.size for item in batch), f", loss {np.mean(history.losses[-50:]):.3f}"
@@ -188,6 +212,7 @@ def fit(
                 "weights": model.method.trained_tensors(),
                 "optimizer": optimizer.state_dict(),
                 "schedule": schedule.state_dict(),
+                "scaler": scaler.state_dict(),
                 "history": asdict(history)
                 | {"seconds_before_resuming": time.monotonic() - started},
                 "best": best,

@@ -43,9 +43,10 @@ def summed(loss: torch.Tensor, parameters: Sequence[torch.Tensor]) -> torch.Tens
 
 @contextmanager
 def shared_output(
-    out: str | Path, overwrite: bool, reads: Iterable[object] = ()
+    out: str | Path, overwrite: bool, reads: Iterable[object], device: str
 ) -> Iterator[Workspace]:
     """The output folder for the main process, and a throwaway one for each other."""
+    processes(device)
     if is_main():
         with output_folder(out, overwrite, reads) as space:
             yield space

@@ -151,6 +151,7 @@ def check_options(kind: str, options: BuildOptions) -> None:
         "word": ["cue"],
         "dev_share": ["split"],
         "model": ["hard", "masked-lm", "paraphrase"],
+        "device": ["masked-lm", "paraphrase"],
         "rate": [*_EDA.split("+"), "masked-lm"],
     }
     for name, kinds in users.items():

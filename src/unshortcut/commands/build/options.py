@@ -26,6 +26,8 @@ class BuildOptions:
     model: str | None = None
     """For hard: a transformer to fine-tune in place of the linear model. For masked-lm and
     paraphrase: the language model."""
+    device: str = "auto"
+    """For masked-lm and paraphrase: cpu, cuda, cuda:N or mps."""
     teacher: str | None = None
     """A model that measures the accuracy of the labels. It also gives relabel its labels."""
     filter: bool = False

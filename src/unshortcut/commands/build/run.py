@@ -55,7 +55,13 @@ def _made(kind: str, source: DataSet, settings: BuildOptions) -> Built:
     if needs_language_model(kind):  # Too slow to run on rows that a limit would drop.
         source = source.having(sample(source.examples, settings.rows, settings.seed))
     context = Context(
-        source, labels, settings.side, settings.seed, settings.rate, language_model=settings.model
+        source,
+        labels,
+        settings.side,
+        settings.seed,
+        settings.rate,
+        language_model=settings.model,
+        device=settings.device,
     )
     rows = builder_for(kind)(context, settings)
     sources = {row.meta.get("source_id", row.id) for row in rows}

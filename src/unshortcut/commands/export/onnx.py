@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,11 +15,13 @@ from unshortcut.backends.batching import collate
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.export.quantising import quantise
 from unshortcut.data.example import Example
-from unshortcut.errors import InputError, import_extra
+from unshortcut.data.splitting import sample
+from unshortcut.errors import InputError
 from unshortcut.models.checkpoint import save_tokenizer
 from unshortcut.models.logits import logits_of
 from unshortcut.models.saved import ONNX_FILE, write_spec
 
+_RANGE_ROWS = 24
 _TRACED = [Example("", "Which one?", "This one is traced."), Example("", "And?", "That.")]
 
 
@@ -37,7 +40,7 @@ class _Scores(nn.Module):
         return self.task.alternatives(logits) if self.task.picks_one_class else logits
 
 
-def _write_graph(model: TorchModel, path: Path) -> None:
+def write_graph(model: TorchModel, path: Path) -> None:
     inputs = model.inputs([item.windows[0] for item in model.encode(model.task.shaped(_TRACED))])
     model.network.set_attn_implementation(
         "eager"
@@ -61,8 +64,6 @@ def _write_graph(model: TorchModel, path: Path) -> None:
 
 
 def check_traceable(model: TorchModel) -> None:
-    for module in ("onnxscript", "onnxruntime"):
-        import_extra(module, "export")
     name = model.method.source.name
     if not model.method.can_be_traced:
         raise InputError(f"{name} is an {model.method.name} model, which cannot be exported.")
@@ -72,17 +73,13 @@ def check_traceable(model: TorchModel) -> None:
         )
 
 
-def write_onnx(model: TorchModel, folder: Path, int8_rows: Sequence[Example]) -> None:
-    """Fill `folder` with the graph, the tokenizer and the labels. `model` is in float32.
+def feeds_of(model: TorchModel, rows: Sequence[Example]) -> list[dict[str, np.ndarray]]:
+    """Inputs on which a quantiser measures the ranges of values."""
+    return [collate(item.windows[:1], 0, model.input_names) for item in model.encode(rows)]
 
-    Given `int8_rows`, the graph is quantised, with ranges measured on them.
-    """
-    _write_graph(model, folder / ONNX_FILE)
-    if int8_rows:
-        feeds = [
-            collate(item.windows[:1], 0, model.input_names) for item in model.encode(int8_rows)
-        ]
-        quantise(folder / ONNX_FILE, feeds)
+
+def write_beside_graph(model: TorchModel, folder: Path, backend: str) -> None:
+    """The tokenizer and the labels."""
     save_tokenizer(model.tokenizer, model.spec, folder)
     config = copy.deepcopy(model.network.config)
     config.num_labels = len(model.spec.labels) or config.num_labels
@@ -90,4 +87,12 @@ def write_onnx(model: TorchModel, folder: Path, int8_rows: Sequence[Example]) ->
     if model.pad_id < 0:
         config.pad_token_id = config.get_text_config().pad_token_id = None
     config.save_pretrained(folder)
-    write_spec(replace(model.spec.plain(), backend="onnx"), folder)
+    write_spec(replace(model.spec.plain(), backend=backend), folder)
+
+
+def write_onnx(model: TorchModel, folder: Path, int8_rows: Sequence[Example]) -> None:
+    """`model` is in float32. Given `int8_rows`, the graph is quantised."""
+    write_graph(model, folder / ONNX_FILE)
+    if int8_rows:
+        quantise(folder / ONNX_FILE, feeds_of(model, sample(int8_rows, _RANGE_ROWS, 0)))
+    write_beside_graph(model, folder, "onnx")

@@ -1,6 +1,8 @@
 """`export`: a model that is served without this package, checked before it is published."""
 
-from dataclasses import dataclass, replace
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,22 +14,25 @@ from unshortcut.backends.table import ModelLike, check_weights, open_model, with
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.export import pruning
 from unshortcut.commands.export.onnx import check_traceable, write_onnx
-from unshortcut.commands.export.options import ExportOptions
+from unshortcut.commands.export.openvino import write_openvino
+from unshortcut.commands.export.options import SHRINKING, ExportOptions
+from unshortcut.commands.export.shrinking import Shrunk, Trial
+from unshortcut.commands.export.shrinking import shrink as shrunk_model
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.options import ReadOptions
-from unshortcut.data.reading import Data, read
-from unshortcut.data.splitting import leak_free, sample
-from unshortcut.errors import InputError, QualityError
-from unshortcut.evaluation.results import Result
+from unshortcut.data.reading import Data, read, read_all
+from unshortcut.data.splitting import leak_free
+from unshortcut.errors import InputError, QualityError, import_extra
+from unshortcut.evaluation.results import Result, pool
 from unshortcut.evaluation.verdict import Change, judge
 from unshortcut.options import refuse_unused, split_options
-from unshortcut.report.blocks import Block, Paragraph
+from unshortcut.report.blocks import Block, Paragraph, Table
 from unshortcut.report.sections import change_table
-from unshortcut.storage import output_folder
+from unshortcut.storage import Workspace, output_folder
 from unshortcut.tasks.options import AnswerOptions
 
 _LOGIT_TOLERANCE = 1e-3
-_RANGE_ROWS = 24
+_TAUGHT_ANSWERS = 5
 _EXACT: dict[str, Any] = {"device": "cpu", "precision": "float32"}
 _UNTRACED = [
     Example(
@@ -37,6 +42,11 @@ _UNTRACED = [
     )
     for repeats in (1, 2, 3, 5, 9)
 ]
+# For each kind of graph: its writer, and the extra that installs its runtime.
+_GRAPHS: dict[str, tuple[Callable[[TorchModel, Path, Sequence[Example]], None], str, str]] = {
+    "onnx": (write_onnx, "onnxruntime", "export"),
+    "openvino": (write_openvino, "openvino", "openvino"),
+}
 
 
 @dataclass
@@ -44,99 +54,172 @@ class Export:
     out: str
     megabytes: float
     logit_difference: float
-    """The largest, from the model's own, on inputs of other lengths than the traced one."""
+    """The largest, on inputs of other lengths than the traced one. After --shrink: from the student's."""
     check: Result | None
     pruned: float
     """The share of feed-forward neurons that were dropped."""
+    tried: list[Trial] = field(default_factory=list)
+    """The students of --shrink. The last one was exported."""
 
     def blocks(self) -> list[Block]:
         written = f"Wrote {self.out} ({self.megabytes:.0f} MB). Logits differ by at most {self.logit_difference:.1e}."
         if self.pruned:
             written += f" Dropped {self.pruned:.0%} of the feed-forward neurons."
-        return [
-            Paragraph(written),
-            *([change_table([self.check], every_metric=True)] if self.check else []),
+        students = [
+            [own.student, f"{own.parameters:,}", "; ".join(own.faults[:2]) or "passes"]
+            for own in self.tried
         ]
+        blocks: list[Block] = [
+            Paragraph(written),
+            Table(["Student", "Weights in layers", "Result"], students),
+        ]
+        if self.check:
+            blocks.append(change_table([self.check], every_metric=True))
+        elif self.tried:
+            blocks.append(
+                Paragraph("Its accuracy is unverified. To measure it, pass --check DATA.")
+            )
+        return blocks
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    check: DataSet | None
+    prune: DataSet | None
+    shrink: DataSet | None
+    counter_sets: list[DataSet]
 
 
 def _untraced_logits(model: NetworkModel) -> list[np.ndarray]:
     return [scores[0] for scores in model.scores(model.encode(model.task.shaped(_UNTRACED)))]
 
 
-def _check_options(options: ExportOptions, prunes: bool, checks: bool) -> None:
-    lossy = "--int8" if options.int8 else "--prune" if prunes else None
-    if lossy and options.format != "onnx":
-        raise InputError(f"{lossy} needs --format onnx.")
-    if lossy and not checks:
+def _check_options(options: ExportOptions, given: set[str]) -> None:
+    lossy = "--int8" if options.int8 else "--prune" if "prune" in given else None
+    if lossy and options.format not in _GRAPHS:
+        raise InputError(f"{lossy} needs --format onnx or openvino.")
+    if lossy and "check" not in given:
         raise InputError(
             f"{lossy} can cost accuracy. Give --check DATA, labelled rows to measure it on."
         )
-    if not prunes:
-        refuse_unused(options, "--prune", "drift")
-    if not checks:
-        refuse_unused(options, "--check", "tolerance")
+    if "counter_set" in given and "shrink" not in given:
+        raise InputError("--counter-set needs --shrink.")
+    for needed, names in {
+        "prune": ("drift",),
+        "check": ("tolerance",),
+        "shrink": SHRINKING,
+    }.items():
+        if needed not in given:
+            refuse_unused(options, f"--{needed}", *names)
 
 
-def _write(
+def _check_graph(model: TorchModel, options: ExportOptions) -> None:
+    if options.format in _GRAPHS:
+        _, runtime, extra = _GRAPHS[options.format]
+        for module in ("onnxscript", runtime):
+            import_extra(module, extra)
+        check_traceable(model)
+
+
+def _written(
     model: TorchModel, options: ExportOptions, rows: DataSet | None, folder: Path
 ) -> NetworkModel:
-    """Returns the export, opened as its users will open it."""
-    if options.format == "transformers":
-        model.method.save_merged(model.tokenizer, folder)
+    """The export, opened as its users will open it. `rows` show a quantiser the ranges of values."""
+    if options.format in _GRAPHS:
+        _GRAPHS[options.format][0](model, folder, rows.examples if rows and options.int8 else [])
     else:
-        write_onnx(
-            model, folder, sample(rows.examples, _RANGE_ROWS, 0) if rows and options.int8 else []
-        )
+        model.method.save_merged(model.tokenizer, folder)
     return cast(NetworkModel, open_model(folder, RunOptions(**_EXACT), AnswerOptions()))
+
+
+def _shrunk(
+    model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
+) -> Shrunk | None:
+    """Unlike the export itself, the teacher and the students run on any accelerator."""
+    if inputs.shrink is None:
+        return None
+    teacher = TorchModel.open(
+        model, run, AnswerOptions(), inputs.check.examples if inputs.check else ()
+    )
+    teacher.task.options = AnswerOptions(answers=_TAUGHT_ANSWERS)
+    check = inputs.check and teacher.checked(inputs.check)
+    return shrunk_model(
+        teacher, inputs.shrink, check, inputs.counter_sets, options, RunOptions(), space
+    )
+
+
+def _exported(
+    model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
+) -> Export:
+    rows, typical = inputs.check, inputs.prune
+    source = TorchModel.open(
+        model, replace(run, **_EXACT), AnswerOptions(), rows.examples if rows else ()
+    )
+    _check_graph(source, options)
+    rows = rows and source.checked(rows)
+    if shrunk := _shrunk(model, inputs, options, run, space):
+        source = TorchModel.open(shrunk.folder, RunOptions(**_EXACT), AnswerOptions(), ())
+        typical = typical and pool([typical, shrunk.rows])
+    before = (shrunk.gate.teacher if shrunk else source.predict)(rows) if rows else []
+    exact = _untraced_logits(source)
+    pruned = (
+        pruning.prune(source, leak_free(typical, [rows]), options.drift)
+        if rows and typical
+        else 0.0
+    )
+    exported = _written(source, options, shrunk.rows if shrunk else rows, space.result)
+    differences = [
+        float(np.abs(ours - theirs).max())
+        for ours, theirs in zip(_untraced_logits(exported), exact, strict=True)
+    ]
+    # The median: in one row, rounding may tip a near tie between two experts.
+    if not (options.int8 or typical) and np.median(differences) > _LOGIT_TOLERANCE:
+        raise QualityError(
+            f"the exported logits differ from the model's by {max(differences):.1e}."
+        )
+    change = Change(rows, before, exported.predict(rows)) if rows else None
+    faults = judge([change], max_loss=options.tolerance).faults if change else []
+    if shrunk and (options.int8 or typical) and not faults:
+        faults = shrunk.gate.trial("the export", exported).faults
+    if faults:
+        raise QualityError(
+            f"the export loses too much: {'; '.join(faults)}. --tolerance is {options.tolerance:g}."
+        )
+    size = sum(path.stat().st_size for path in space.result.iterdir()) / 1e6
+    scores = change.result if change else None
+    return Export("", size, max(differences), scores, pruned, shrunk.tried if shrunk else [])
 
 
 def export(
     model: ModelLike,
     out: str | Path,
     *,
+    shrink: Data = None,
+    counter_set: Data = None,
     prune: Data = None,
     check: Data = None,
     overwrite: bool = False,
     **options: Any,
 ) -> Export:
-    """Write `model` as ONNX or as a plain transformers model. `options` are the command line's.
+    """Write `model` as a graph or as a plain transformers model. `options` are the command line's.
 
-    It is refused if it loses over `tolerance` points on `check`.
+    Given rows to `shrink` it on, a smaller model is distilled and written in its place. An export
+    is refused if it loses over `tolerance` points on `check`.
     """
     model = with_tokenizer(model, options)
     settings, reading, *running = split_options(
         options, ExportOptions, ReadOptions, ModelOptions, StrengthOptions
     )
-    _check_options(settings, prune is not None, check is not None)
+    given = {"shrink": shrink, "counter_set": counter_set, "prune": prune, "check": check}
+    _check_options(settings, {name for name, own in given.items() if own is not None})
     check_weights(model, "be exported")
-    with output_folder(out, overwrite, [model, prune, check]) as space:
-        rows = None if check is None else read(check, reading)
-        typical = None if prune is None else read(prune, reading, labelled=False)
-        run = replace(run_options(*running), **_EXACT)
-        source = TorchModel.open(model, run, AnswerOptions(), rows.examples if rows else ())
-        if settings.format == "onnx":
-            check_traceable(source)
-        rows = rows and source.checked(rows)
-        exact, before = _untraced_logits(source), source.predict(rows) if rows else []
-        pruned = (
-            pruning.prune(source, leak_free(typical, [rows]), settings.drift)
-            if rows and typical
-            else 0.0
+    with output_folder(out, overwrite, [model, settings.student, *given.values()]) as space:
+        inputs = _Inputs(
+            None if check is None else read(check, reading),
+            None if prune is None else read(prune, reading, labelled=False),
+            None if shrink is None else read(shrink, reading, labelled=False),
+            read_all(counter_set, reading, labelled=False),
         )
-        exported = _write(source, settings, rows, space.result)
-        differences = [
-            float(np.abs(ours - theirs).max())
-            for ours, theirs in zip(_untraced_logits(exported), exact, strict=True)
-        ]
-        # The median: in one row, rounding may tip a near tie between two experts.
-        if not (settings.int8 or typical) and np.median(differences) > _LOGIT_TOLERANCE:
-            raise QualityError(
-                f"the exported logits differ from the model's by {max(differences):.1e}."
-            )
-        change = Change(rows, before, exported.predict(rows)) if rows else None
-        if change and (faults := judge([change], max_loss=settings.tolerance).faults):
-            raise QualityError(
-                f"the export loses too much: {'; '.join(faults)}. --tolerance is {settings.tolerance:g}."
-            )
-        size = sum(path.stat().st_size for path in space.result.iterdir()) / 1e6
-    return Export(str(out), size, max(differences), change.result if change else None, pruned)
+        result = _exported(model, inputs, settings, run_options(*running), space)
+        gc.collect()  # The export was opened to check it, and Windows does not move a mapped file.
+    return replace(result, out=str(out))

@@ -38,10 +38,10 @@ def _caveats(result: Repair) -> list[str]:
         f"{sentence(rate.of)[:-1]} rose from {rate.baseline.value:.0f}% to {rate.value.value:.0f}%."
         for own in countered
         for rate in own.rates
-        if rate.baseline and rate.change and rate.change.low > 0
+        if rate.baseline and rate.change and rate.change.low > 0 and rate.kind != "helped"
     ][:2]
     if any(own.failures.low > _NOTABLE_RATE for own in countered):
-        caveats.append("The fault is smaller, and not gone.")
+        caveats.append("The errors are fewer, but not gone.")
     limited = result.ordinary[0].differences[result.balanced_metric]
     if limited.low < -_NOTABLE_LOSS:
         caveats.append(f"The rows are too few to rule out a cost of {-limited.low:.0f} points.")
@@ -50,7 +50,9 @@ def _caveats(result: Repair) -> list[str]:
         caveats.append(f"Expect {-given.value:.1f} points less on rows like today's.")
     shared = all(own.data in result.share_templates for own in countered)
     if countered and shared and len(result.ordinary) == 1 and not result.tests:
-        caveats.append("The gain was measured only on rows made as the training rows were (†).")
+        caveats.append(
+            "The gain shows only on the † rows. Try the model on text of your own first."
+        )
     return caveats
 
 

@@ -80,7 +80,7 @@ def _tried(
         return replace(
             outcome, countered=bool(correlations) and not shortcut.objection, reason=reason
         )
-    failed = f"the model gives {worst.failures.value:.0f}% {worst.failure_rate.of}"
+    failed = f"{worst.failure_rate.of} are {worst.failures.value:.0f}%"
     if not worst.is_notable:
         return replace(outcome, countered=False, reason=f"{failed}, too little to act on")
     waits = shortcut.is_last_resort and others and "the shortcuts found in the data come first"

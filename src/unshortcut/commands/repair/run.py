@@ -109,7 +109,8 @@ def repair(
             reads = [model, setup.options.teacher, data, dev, test, counter_set, reference_text]
             reads += [name for name in setup.options.counter if is_term_file(name)]
             report_space, space = (
-                stack.enter_context(shared_output(own, overwrite, reads)) for own in (report, out)
+                stack.enter_context(shared_output(own, overwrite, reads, setup.run.device))
+                for own in (report, out)
             )
         inputs = read_inputs(data, dev, test, counter_set, setup.reading)
         reference = read_reference(reference_text)

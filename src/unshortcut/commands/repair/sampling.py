@@ -54,7 +54,7 @@ def _supplies(plan: Plan, by_domain: bool, turn: int) -> list[Supply]:
     ]
 
 
-def _take(rows: Iterator[Example], tokens: float, model: Predictor) -> tuple[list[Example], int]:
+def take(rows: Iterator[Example], tokens: float, model: Predictor) -> tuple[list[Example], int]:
     taken: list[Example] = []
     used = 0
     while used < tokens and (chunk := list(islice(rows, _ROWS_AT_ONCE))):
@@ -88,7 +88,7 @@ def draw_rows(
             each = min(budget / sum(supply.share for supply in supplies), ordinary)
             left = {supply.name: each * supply.share for supply in supplies}
         for supply in supplies:
-            rows, used = _take(iter(supply.rows), left[supply.name], model)
+            rows, used = take(iter(supply.rows), left[supply.name], model)
             drawn.setdefault(supply.name, []).extend(rows)
             left[supply.name] -= used
     sets = []
