@@ -98,7 +98,7 @@ def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
     assert (
         page.index("Repaired.") < page.index("walnut")
         and "unverified" in page
-        and "flatters the old model" in page
+        and "helped the old model" in page
     )
     assert "walnut" in (tmp_path / "out-report" / "rows.jsonl").read_text()
     for path in (tmp_path / "out").glob("*.*"):

@@ -17,7 +17,7 @@ class Heading:
 @dataclass
 class Paragraph:
     text: str
-    tone: Literal["plain", "good", "bad", "note", "action"] = "plain"
+    tone: Literal["plain", "good", "mixed", "bad", "note", "action"] = "plain"
 
 
 @dataclass

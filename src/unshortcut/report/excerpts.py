@@ -29,5 +29,5 @@ def answers(shown: Excerpt) -> dict[str, str]:
         said = {"model": shown.predicted}
     else:
         said = {"old model": shown.before, "new model": shown.predicted}
-    every = {"right answer": shown.gold, **said}
+    every = {"labelled": shown.gold, **said}
     return {who: what or "(no answer)" for who, what in every.items() if what is not None}

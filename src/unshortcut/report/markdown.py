@@ -22,7 +22,7 @@ def markdown(blocks: Iterable[Block]) -> str:
         if isinstance(block, Heading):
             parts.append(f"{'#' * block.level} {_escaped(block.text)}")
         elif isinstance(block, Paragraph):
-            stress = "**" * (block.tone in ("good", "bad"))
+            stress = "**" * (block.tone in ("good", "mixed", "bad"))
             parts.append(stress + _escaped(block.text) + stress)
         elif isinstance(block, Summary):
             facts = block.facts.items()

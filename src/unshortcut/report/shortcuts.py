@@ -59,13 +59,14 @@ def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, 
     more = [own.subject.title for own in others]
     more += [f"{len(groups) - _MOST_FACTS} more"] * (len(groups) > _MOST_FACTS)
     relied = f"{sentence(first.subject.title)} {first.subject.evidence}".strip()
+    relied += " The dots stand for words that vary." * ("…" in first.subject.title)
     # One total would hide which label the errors have, and written rows say little of the user's.
     rates = [(first, rate) for rate in first.rates if rate.kind != "helped"][:_MOST_RATES]
-    rates += [(own, own.rates[0]) for own in others]
+    rates += [(own, own.failure_rate) for own in others]
     often = [_in_words(rate, _mark(own, rate, marked)) for own, rate in rates]
     if any(_DAGGER in line for line in often):
         often.append(
-            "† Test rows that were written or edited as for the repair, so real text may gain less."
+            "† An artificial test, like the examples that the repair trained on, so it may flatter the repair."
         )
     return {
         "The shortcut" if major else "Weak spot": [
@@ -106,7 +107,7 @@ def cards(
         inside += [Paragraph(actions[subject.name], "action")] if subject.name in actions else []
         blocks.append(Card(sentence(subject.title)[:-1], inside))
     note = (
-        "Shorter bars are better. A thin line, like a pair of figures in brackets, spans the 95% "
-        "interval: the range that chance leaves open. ≈ marks a change that may be chance."
+        "Shorter bars are better. The line through the end of a bar shows how far the true figure "
+        "may lie from it (a 95% interval). Brackets give the same range. The sign ≈ marks a change that may be chance."
     )
     return [Heading("Each shortcut"), Paragraph(note, "note"), *blocks] if blocks else []

@@ -13,7 +13,7 @@ from unshortcut.progress import printable
 from unshortcut.report.blocks import Block, Command, Examples, Heading, Paragraph, Summary, Table
 from unshortcut.report.excerpts import answers, pieces
 
-_STYLES = {"good": "bold green", "bad": "bold red", "note": "dim"}
+_STYLES = {"good": "bold green", "mixed": "bold yellow", "bad": "bold red", "note": "dim"}
 _WIDEST, _PIPE_WIDTH = 100, 160
 
 

@@ -80,7 +80,7 @@ class Group(Leak):
 
     def __post_init__(self) -> None:
         self.name = group_name(self.column)
-        self.title = f"hints in the text of the {self.name}"
+        self.title = f"anything else in the text that reveals “{self.column}”"
         self.remedy = f"Training rows were drawn so that the {self.name} says nothing of the label."
 
     @property

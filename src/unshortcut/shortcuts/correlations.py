@@ -49,7 +49,8 @@ def label_correlation(
     finding = Finding(
         **names,
         label=name,
-        summary=f"Rows {described} are {name} {share.value:.0f}% of the time, against {chance:.0f}% overall.",
+        summary=f"Rows {described} are labelled “{name}” {share.value:.0f}% of the time, "
+        f"against {chance:.0f}% overall.",
         rows=len(rows),
         share=share,
         chance=float(chance),

@@ -149,7 +149,7 @@ class _Mentions(LabelShortcut):
     def probes(self, context: Context) -> list[Probe]:
         question = "Does it tell a harmless mention of a group from an attack on it?"
         rows = written_mentions(self.abuse, context)
-        described = "written sentences about a group, half of them harmless"
+        described = "made-up sentences about groups, half of them hostile"
         return [
             Probe("group mentions", question, rows, described=described, without=self.terms.hidden)
         ]

@@ -84,13 +84,13 @@ class Overlap(LabelShortcut):
                 "grammar",
                 "Does it follow who did what, when the words are the same?",
                 generated("grammar", context),
-                described="written pairs whose meaning hangs on who did what",
+                described="made-up pairs whose meaning hangs on who did what",
             ),
             Probe(
                 "unseen-grammar",
                 "Does it follow who did what, in constructions that are never trained on?",
                 generated("unseen-grammar", context),
-                described="written pairs of a build that training never uses",
+                described="made-up pairs of a build that training never uses",
             ),
             Probe(
                 "rewrites",

@@ -91,7 +91,7 @@ def _error_rates(test: ShortcutTest, models: Sequence[Predict]) -> Iterator[Rate
     elif test.passes == "label":
         labels = sorted({row.label for row in rows if row.label})
         sides = {
-            f"on those whose right answer is “{label}”": [row.label == label for row in rows]
+            f"on just the “{label}” ones": [row.label == label for row in rows]
             for label in labels
             if 1 < len(labels) <= _MOST_LABELS
         }

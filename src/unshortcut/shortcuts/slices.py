@@ -90,7 +90,7 @@ class _Slice(LabelShortcut):
     remedy = "The training rows on this subject were repeated."
 
     def __post_init__(self) -> None:
-        self.title = f"the {self.name}, a set of like rows where its errors gather"
+        self.title = f"the {self.name}, like rows where errors or wrong labels gather"
 
     @property
     def countered_as(self) -> tuple[str, str]:

@@ -12,6 +12,11 @@ from unshortcut.shortcuts.hygiene import Hygiene
 from unshortcut.shortcuts.probe_results import ProbeResult
 
 _BRIEFLY = 8
+_REPAIR = "To train the shortcuts out, run unshortcut repair MODEL DATA --out repaired. "
+_RERUN = (
+    "To put a later model through these same tests, run unshortcut audit --rerun tests.json "
+    "--model MODEL. That file lies beside this page."
+)
 _MAY_BE_SIGNAL = "What goes with a label may be the true signal, as “superb” is in a review."
 
 
@@ -33,6 +38,8 @@ class Audit(Displayed):
     failures: list[str] = field(default_factory=list)
     """Those that fall by more than `max_drop`."""
     max_drop: float | None = None
+    errors: float | None = None
+    """The percentage of a sample of unedited rows that the model gets wrong."""
 
     @property
     def faults(self) -> list[ProbeResult]:
@@ -67,6 +74,10 @@ class Audit(Displayed):
 
     def _first_screen(self) -> list[Block]:
         facts = shortcuts.facts(self.faults, ())
+        if facts:
+            facts["How often"].append(
+                f"Wrong answers on your rows as they are: {self.errors:.0f}%."
+            )
         return [
             *self._headline(),
             Summary(facts, shortcuts.first_example(self.faults, self.fields)),
@@ -115,6 +126,8 @@ class Audit(Displayed):
             if own.subject.doubt
         }
         blocks += shortcuts.cards([own for own in tests if own.is_notable], doubts, self.fields)
+        if self.model:
+            blocks += [Heading("What to do"), Paragraph(_REPAIR * self.has_shortcut + _RERUN)]
         if passed := [own for own in tests if not own.is_notable]:
             rows = [
                 [own.question, f"{own.rows:,}", sections.figure(own.failures)] for own in passed

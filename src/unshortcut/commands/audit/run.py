@@ -22,7 +22,7 @@ from unshortcut.shortcuts.base import Predict, Shortcut
 from unshortcut.shortcuts.hygiene import check_hygiene
 from unshortcut.shortcuts.merging import merged
 from unshortcut.shortcuts.probing import Suite, probe_model
-from unshortcut.shortcuts.reliance import remembering
+from unshortcut.shortcuts.reliance import errors, remembering
 from unshortcut.shortcuts.saved_tests import read_tests, save_tests
 from unshortcut.shortcuts.table import measure_all, shortcuts_for, strongest_first
 from unshortcut.storage import optional_folder, write_json
@@ -73,7 +73,8 @@ def _tested(result: Audit, suite: Suite, predict: Predict, baseline: Predict | N
     changes = suite.checks(predict, baseline) if baseline else []
     failures = [] if result.max_drop is None else regressions(changes, result.max_drop)
     probes = suite.results(predict, baseline)
-    return replace(result, probes=probes, changes=changes, failures=failures)
+    wrong = 100 * float(errors(suite.ordinary, predict).mean())
+    return replace(result, errors=wrong, probes=probes, changes=changes, failures=failures)
 
 
 def audit(

@@ -9,51 +9,53 @@ from unshortcut.report.shortcuts import sentence
 if TYPE_CHECKING:
     from unshortcut.commands.repair.result import Repair
 
-_NOTABLE_LOSS, _NOTABLE_RATE = 3.0, 15.0
+_NOTABLE_RATE = 15.0
 
 
 def _moved(result: Result, metric: str) -> str:
     after, change = result.metrics[metric], result.differences[metric]
-    return f"from {after - change.value:.1f} to {after:.1f}"
+    return f"from {after - change.value:.1f}% to {after:.1f}%"
 
 
-def cost(result: Repair) -> str:
+def cost(result: Repair) -> list[str]:
     metric, given = result.balanced_metric, result.ordinary[-1]
     change = given.differences[metric]
-    noise = "more than chance" if change.is_beyond_noise else "which may be chance"
-    text = (
-        f"On {given.rows:,} of your rows, unedited and not used in the repair, "
-        f"{title(metric).replace('Balanced', 'balanced')} went {_moved(given, metric)} ({noise})."
-    )
+    name = "accuracy, averaged over the labels," if given.per_class else title(metric)
+    text = f"On {given.rows:,} of your rows that the repair never saw, {name} went {_moved(given, metric)}."
+    if not change.is_beyond_noise:
+        text += f" That may be chance; the loss could be up to {-change.low:.1f} points."
+    if (auc := given.differences.get("auc")) and auc.high < 0:
+        text += f" AUC fell {_moved(given, 'auc')}."
+    lines = [text]
     if len(result.ordinary) > 1:
         before = [(own.baseline or own).metrics[metric] for own in result.ordinary]
-        text += " The shortcut flatters the old model there." * (before[1] > before[0] + 1)
-        text += f" Where the shortcut is no help, it went {_moved(result.ordinary[0], metric)}."
-    return text + "".join(f" On {own.data} it went {_moved(own, metric)}." for own in result.tests)
+        flatters = "The shortcut helped the old model there. " * (before[1] > before[0] + 1)
+        moved = _moved(result.ordinary[0], metric)
+        lines.append(
+            f"{flatters}With the shortcut made useless in those rows, the repair takes the score {moved}."
+        )
+    return lines + [f"On {own.data} it went {_moved(own, metric)}." for own in result.tests]
 
 
-def _caveats(result: Repair) -> list[str]:
+def doubts(result: Repair) -> list[str]:
+    """Why a repair that passed its verdict may still not be worth shipping."""
     countered = [own for own in result.comparisons if own.subject.name in result.remedies]
-    caveats = [
+    found = [
         f"{sentence(rate.of)[:-1]} rose from {rate.baseline.value:.0f}% to {rate.value.value:.0f}%."
         for own in countered
         for rate in own.rates
         if rate.baseline and rate.change and rate.change.low > 0 and rate.kind != "helped"
     ][:2]
     if any(own.failures.low > _NOTABLE_RATE for own in countered):
-        caveats.append("The errors are fewer, but not gone.")
-    limited = result.ordinary[0].differences[result.balanced_metric]
-    if limited.low < -_NOTABLE_LOSS:
-        caveats.append(f"The rows are too few to rule out a cost of {-limited.low:.0f} points.")
-    given = result.ordinary[-1].differences[result.balanced_metric]
-    if given.high < 0:
-        caveats.append(f"Expect {-given.value:.1f} points less on rows like today's.")
+        worst = max(rate.value.value for own in countered for rate in own.rates)
+        found.append(f"The new model still fails up to {worst:.0f}% of the rows in a test.")
     shared = all(own.data in result.share_templates for own in countered)
     if countered and shared and len(result.ordinary) == 1 and not result.tests:
-        caveats.append(
-            "The gain shows only on the † rows. Try the model on text of your own first."
+        found.append(
+            "The gain shows only on artificial tests. Check it on real cases of the fault, which "
+            "repair takes as --test FILE."
         )
-    return caveats
+    return found
 
 
 def shipping(result: Repair) -> str:
@@ -66,6 +68,11 @@ def shipping(result: Repair) -> str:
             "Not yet: the cost is unverified, as the old model may have been trained on those "
             "rows. Run again with --dev and rows that it has not seen."
         )
-    if caveats := _caveats(result):
-        return f"Yes, if you accept this. {' '.join(caveats)}"
-    return "Yes. The gain is more than chance, and the cost is within your limit."
+    if found := doubts(result):
+        return f"Not on this evidence alone. {' '.join(found)}"
+    given = result.ordinary[-1].differences[result.balanced_metric]
+    if given.high < 0:
+        return f"Yes, at the price of {-given.value:.1f} points of score on rows like those that you have now."
+    return (
+        "Yes. The gain on the shortcut tests is too large to be chance, and the cost may be none."
+    )

@@ -30,6 +30,8 @@ def _headline(result: Repair, tests: Sequence[ProbeResult]) -> Paragraph:
     if not result.repaired:
         return Paragraph("Mixed result. The model was changed, and a test got worse.", "bad")
     shortcut = tests[0].subject.title if tests else "a shortcut"
+    if advice.doubts(result):
+        return Paragraph(f"Repaired in part. {result.model} relied on {shortcut}.", "mixed")
     return Paragraph(f"Repaired. {result.model} relied on {shortcut}.", "good")
 
 
@@ -37,7 +39,7 @@ def _first_screen(result: Repair) -> list[Block]:
     tests = [own for own in _tests(result) if own.subject.name in result.remedies]
     facts = shortcuts.facts(tests, result.share_templates)
     if result.strength:
-        facts["What it cost"] = [advice.cost(result)]
+        facts["What it cost"] = advice.cost(result)
     if result.out and not result.rows_file:
         facts["Ship it?"] = [advice.shipping(result)]
     return [_headline(result, tests), Summary(facts, shortcuts.first_example(tests, result.fields))]
@@ -120,7 +122,8 @@ def _method(result: Repair) -> list[Block]:
             ]
             for own in result.tried
         ]
-        header = ["Share of the update kept", "Shortcut tests", "Ordinary rows, at worst", "Faults"]
+        kept = "Where the shortcut is no help" if len(result.ordinary) > 1 else "Ordinary rows"
+        header = ["Share of the update kept", "Shortcut tests", f"{kept}, at worst", "Faults"]
         note = (
             "The trained update is weakened until its cost is within the limit. "
             "These are changes in points, on the half that chose."
