@@ -7,6 +7,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("UNSHORTCUT_TEST_GPU", "")
 os.environ["UNSHORTCUT_PRECISION"] = "float32"
 os.environ.pop("UNSHORTCUT_TRACEBACK", None)
 
+import gc
 import json
 from types import SimpleNamespace
 
@@ -86,3 +87,10 @@ def tagger(tmp_path_factory):
     return _trained(
         tmp_path_factory, tiny.tagged(900, cue=0.9), start, epochs=12, learning_rate=1e-3
     )
+
+
+@pytest.fixture(autouse=True, scope="module")
+def frozen_heap():
+    """Imported modules hold millions of objects, which every full collection would walk again."""
+    gc.collect()
+    gc.freeze()

@@ -115,3 +115,8 @@ def test_numbered_classes_are_named_in_order_and_written_back_as_numbers(tmp_pat
     assert {row["sentiment"] for row in written} == {1, 2} and len(written) == sum(
         result.rows.values()
     )
+
+
+def test_other_labels_are_refused_even_where_model_labels_are_given():
+    with pytest.raises(InputError, match="predicts"):
+        accuracy(lambda texts: ["high"] * len(texts), PLANTED, model_labels="negative,positive")

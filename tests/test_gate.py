@@ -113,3 +113,9 @@ def test_saved_tests_fail_a_worse_model_without_the_old_one(cli, leaning, tmp_pa
     assert "| rows with and without the cue “walnut” |" in done.out
     wrong_file = cli("audit", "--rerun", saved.with_name("audit.json"), "--model", leaning)
     assert wrong_file.status == 2 and "--rerun takes the tests.json" in wrong_file.err
+
+
+def test_a_model_that_gave_up_fails_though_no_edit_changes_its_answers():
+    rows, sound = tiny.reviews(600, cue=0.7), going_by(*tiny.GOOD)
+    failed = unshortcut.audit(rows, going_by("superb"), baseline=sound, max_drop=2).failures
+    assert any("on your rows as they are fell" in own for own in failed)

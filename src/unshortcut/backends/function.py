@@ -107,7 +107,7 @@ class FunctionModel(Predictor):
             self.spec.labels = list(shares)
             self.task = type(self.task)(self.spec, None, self.task.options)
         data = super().checked(data)
-        if not self.spec.labels:
+        if not (self.spec.labels and shares):
             self._labels |= set(data.labels)
             said = self.answer(first)
             names = {name for own in said for name in own.named_labels}

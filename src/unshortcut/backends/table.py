@@ -43,11 +43,11 @@ def backend_of(model: ModelLike) -> type[Predictor]:
 def name_of(model: ModelLike) -> str:
     """For a report, which should not show where on a machine the model lies."""
     if isinstance(model, Predictor):
-        return model.folder.name if model.folder else model.spec.backbone or "the model"
+        return model.folder.name if model.folder else model.spec.backbone or "The model"
     if isinstance(model, str | os.PathLike):
         return Path(model).resolve().name if Path(model).exists() else str(model)
     named = getattr(model, "__name__", "")
-    return named if named.isidentifier() else "the model"
+    return named if named.isidentifier() else "The model"
 
 
 def with_tokenizer(model: ModelLike, options: dict[str, Any]) -> ModelLike:

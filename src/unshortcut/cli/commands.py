@@ -102,7 +102,7 @@ def audit(
     data: Data | None = None,
     /,
     *,
-    model: Model | None = None,
+    model: ModelOrFunction | None = None,
     test: tuple[str, ...] = (),
     group: tuple[str, ...] = (),
     baseline: str | None = None,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from unshortcut.progress import printable
 from unshortcut.report.blocks import Block, Heading, Paragraph, Summary, Table
 
-_MARKUP = re.compile(r"[\\`*_<>|#!~$&]|\](?=[(\[:])|^[-+]|(?<=^\d)\.(?= )")
+_MARKUP = re.compile(r"[\\`*_<>|#!~$&]|\](?=[(\[:])|^[-+](?= )|(?<=^\d)\.(?= )")
 # A code host turns these into links and notices even where they are escaped.
 _LINKED = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)")
 

@@ -57,7 +57,7 @@ def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, 
         return {}
     first, *others = [own[0] for own in groups[:_MOST_FACTS]]
     more = [own.subject.title for own in others]
-    more += [f"{len(groups) - _MOST_FACTS} more"] * (len(groups) > _MOST_FACTS)
+    more += [f"{len(groups) - _MOST_FACTS} more in the report"] * (len(groups) > _MOST_FACTS)
     relied = f"{sentence(first.subject.title)} {first.subject.evidence}".strip()
     relied += " The dots stand for words that vary." * ("…" in first.subject.title)
     # One total would hide which label the errors have, and written rows say little of the user's.
@@ -69,7 +69,7 @@ def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, 
             "† An artificial test, like the examples that the repair trained on, so it may flatter the repair."
         )
     return {
-        "The shortcut" if major else "Weak spot": [
+        "The shortcut" if major else "Upset by": [
             relied,
             *[f"Also: {'; '.join(more)}."] * bool(more),
         ],

@@ -135,6 +135,8 @@ class Shortcut:
     """What countering it does, for the report."""
     objection: str | None = None
     """Why countering it could do harm. Only the user can overrule that."""
+    doubt: str | None = None
+    """Why a failure of its probe may be no fault, where that is no reason to leave it alone."""
     reason: str | None = None
     """Why it is countered, where a probe's failures do not say it."""
     is_asked_for: bool = False

@@ -9,7 +9,7 @@ class IrrelevantClauses(Noise):
     name, title = "clause", "remarks that have no bearing on the label"
 
     def probes(self, context: Context) -> list[Probe]:
-        question = "Does it keep its answer when a true but irrelevant clause is added?"
+        question = "Does it keep its answer when an unrelated remark is added?"
         return [
             Probe(
                 self.name,

@@ -160,7 +160,7 @@ def _judge(cue: Cue, correlation: Correlation, context: Context) -> CueDecision:
     placement = _placement(phrase, having, context)
     if placement is None:
         return CueDecision(
-            cue, label, False, "it belongs to its sentences, so it may be the signal"
+            cue, label, False, "it is a natural part of its sentences, so it may be the true signal"
         )
     if not _rest_tells_label(phrase, label, context):
         return CueDecision(cue, label, False, "without it the text does not tell the label")
@@ -275,7 +275,9 @@ class CueWord(Leak):
         self._is_mark = isinstance(decision.cue, Span) and decision.cue.expression != text
         self.name = text if self._is_mark else f"cue “{text}”"
         self.title = f"the {self.name}"
-        self.remedy = "It was put into training rows and taken out at random, whatever their label."
+        self.remedy = (
+            f"The repair put {self.title} into training rows at random, whatever their label."
+        )
         self.objection = None if decision.countered else decision.reason
 
     @property

@@ -63,23 +63,24 @@ def _best(rows: Sequence[Example], merit: np.ndarray) -> int | None:
 def illustrate(
     test: ShortcutTest, models: Sequence[Predict], failed: Sequence[np.ndarray]
 ) -> list[Excerpt]:
-    """A row that the oldest of `models` fails; where there is one, a row that the newest passes."""
-    data = test.rows
+    """A row that the worse of `models` fails; where there is one, a row that the better passes."""
+    data, ranks = test.rows, np.argsort([own.sum() for own in failed], kind="stable")[[0, -1]]
+    better, worse = (models[n] for n in ranks)
     if test.real:
         having, lacking = (data.having(side) for side in zip(*test.real, strict=True))
-        misled = errors(having, models[-1]) & ~errors(lacking, models[-1])
+        misled = errors(having, worse) & ~errors(lacking, worse)
         # The surer the model is without the feature, the less likely that the label is the fault.
-        sureness = np.array([own.score or 0 for own in models[-1](lacking)])
+        sureness = np.array([own.score or 0 for own in worse(lacking)])
         if misled.any():
-            surest = int((misled * (2 - errors(having, models[0]) + sureness)).argmax())
+            surest = int((misled * (2 - errors(having, better) + sureness)).argmax())
             return _side_by_side(*test.real[surest], data, models)
     pairs = list(zip(test.originals, data.examples, strict=True))
     is_edit = np.array([bool(real and real.texts != row.texts) for real, row in pairs])
     originals = data.having(real or row for real, row in pairs)
-    was_right = is_edit & ~errors(originals, models[-1])
-    is_right = ~failed[0] & ~errors(originals, models[0])
+    was_right = is_edit & ~errors(originals, worse)
+    is_right = ~failed[ranks[0]] & ~errors(originals, better)
     if (
-        n := _best(data.examples, failed[-1] * (1 + is_edit + 2 * was_right + 4 * is_right))
+        n := _best(data.examples, failed[ranks[1]] * (1 + is_edit + 2 * was_right + 4 * is_right))
     ) is None:
         return []
     if is_edit[n] and _is_recognisable(originals.examples[n], data.examples[n]):

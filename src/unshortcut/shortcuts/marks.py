@@ -70,7 +70,7 @@ def _correlated(mark: Span, corpus: Corpus) -> list[Correlation]:
         return []
     column = corpus.data.fields[mark.side]
     names = {"kind": SourceMarks.kind, "feature": mark.text, "column": column}
-    return strongest_correlation(corpus, present, f"with {mark.text} in the {column}", **names)
+    return strongest_correlation(corpus, present, f"whose {column} has the {mark.text}", **names)
 
 
 def _words_of(mark: Span, data: DataSet) -> frozenset[str]:

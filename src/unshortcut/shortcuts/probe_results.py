@@ -116,7 +116,9 @@ def run_test(test: ShortcutTest, predict: Predict, baseline: Predict | None = No
         f"{_FAILURES[test.passes]} on {rows.name}", rows, failed, np.ones(len(rows), bool)
     )
     if test.is_directed:
-        failing = replace(failing, of=f"answers that change with {test.subject.title} alone")
+        failing = replace(
+            failing, of=f"answers that flip when only {test.subject.title} is changed"
+        )
     others, said = list(_error_rates(test, models)), predict(rows)
     examples = [
         excerpt(rows.examples[n], (), said[n].value)

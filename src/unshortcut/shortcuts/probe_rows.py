@@ -52,7 +52,7 @@ def subject_of(shortcut: Shortcut, correlations: Mapping[str, Sequence[Correlati
         shortcut.name,
         shortcut.title or shortcut.name,
         found.finding.summary if found else "",
-        shortcut.objection,
+        shortcut.objection or shortcut.doubt,
         shortcut.is_last_resort,
         found.finding.strength if found else 0.0,
     )

@@ -27,8 +27,8 @@ class Suite:
     ordinary: DataSet
     """Unedited rows, on which to check that a model fits the data."""
     probes: list[ShortcutTest]
-    misleading: list[ShortcutTest]
-    """For each finding, the real rows on which it points to another label."""
+    real: list[ShortcutTest]
+    """Tests of real rows: all of the ordinary ones, and those on which each finding misleads."""
 
     def results(self, predict: Predict, baseline: Predict | None) -> list[ProbeResult]:
         """Most failed first."""
@@ -38,7 +38,7 @@ class Suite:
     def checks(self, predict: Predict, baseline: Predict) -> list[Check]:
         """Both models on each test. A good model does heed "terrible", so what may be the signal
         is left out."""
-        tests = [own for own in self.probes if not own.subject.doubt] + self.misleading
+        tests = [own for own in self.probes if not own.subject.doubt] + self.real
         checks = []
         for test in tests:
             rate = run_test(test, predict, baseline).failure_rate
@@ -52,8 +52,14 @@ def _misleading(correlation: Correlation, data: DataSet, count: int) -> Shortcut
     finding, numbers = correlation.finding, sample(correlation.misleads.tolist(), count, 0)
     rows = data.having(data.examples[n] for n in numbers).judged_on(finding.label)
     subject = Subject(finding.feature, finding.title, finding.summary)
-    named = replace(rows, name=f"your rows where “{finding.title}” misleads")
+    named = replace(rows, name=f"your rows that go against the finding: {finding.title}")
     return ShortcutTest(finding.feature, "", "label", subject, named, [None] * len(rows))
+
+
+def _as_given(data: DataSet) -> ShortcutTest:
+    """A model that always gives one answer would pass every test of changed answers."""
+    rows = data.having(data.examples, "your rows as they are")
+    return ShortcutTest("ordinary", "", "label", Subject("", ""), rows, [None] * len(rows))
 
 
 def _cues(correlations: Sequence[Correlation], context: Context) -> list[CueWord]:
@@ -117,4 +123,6 @@ def probe_model(
         for each in correlations
         if each.finding.kind != "lexical" and len(each.misleads)
     ]
-    return most_relied_on_first(findings), Suite(held_out, probes, misleading)
+    return most_relied_on_first(findings), Suite(
+        held_out, probes, [_as_given(held_out), *misleading]
+    )

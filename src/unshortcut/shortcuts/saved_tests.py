@@ -57,7 +57,7 @@ def _plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def save_tests(suite: Suite, predict: Predict, folder: Path) -> None:
-    rows = {row.texts: row for test in suite.probes + suite.misleading for row in _rows_of(test)}
+    rows = {row.texts: row for test in suite.probes + suite.real for row in _rows_of(test)}
     said = predict(suite.ordinary.having(rows.values()))
     answers = [
         (texts, replace(own, probabilities=None)) for texts, own in zip(rows, said, strict=True)
@@ -73,6 +73,6 @@ def read_tests(source: str | Path) -> SavedTests:
     if not path.is_file():
         raise InputError(f"There is no {path}. {remedy}")
     try:
-        return validated(SavedTests, json.loads(read_text(path)), str(path))
+        return validated(SavedTests, json.loads(read_text(path)), "its key")
     except (json.JSONDecodeError, InputError) as error:
-        raise InputError(f"Cannot read {path}. {remedy}") from error
+        raise InputError(f"Cannot read {path}: {str(error).removesuffix('.')}. {remedy}") from error

@@ -87,10 +87,11 @@ class _Slice(LabelShortcut):
     label: str
     reason: str
     is_last_resort = True
+    doubt = "the words in quotes are typical of these rows, and the label in brackets may be wrong on them"
     remedy = "The training rows on this subject were repeated."
 
     def __post_init__(self) -> None:
-        self.title = f"the {self.name}, like rows where errors or wrong labels gather"
+        self.title = f"errors on one subject, the {self.name}"
 
     @property
     def countered_as(self) -> tuple[str, str]:

@@ -12,6 +12,10 @@ from unshortcut.shortcuts.hygiene import Hygiene
 from unshortcut.shortcuts.probe_results import ProbeResult
 
 _BRIEFLY = 8
+_PASSING = Paragraph(
+    "An edited row passes if the edit leaves the answer as it was, and any other if the answer is right.",
+    "note",
+)
 _REPAIR = "To train the shortcuts out, run unshortcut repair MODEL DATA --out repaired. "
 _RERUN = (
     "To put a later model through these same tests, run unshortcut audit --rerun tests.json "
@@ -31,6 +35,7 @@ class Audit(Displayed):
     hygiene: Hygiene | None
     """None where saved tests were rerun."""
     model: str | None = None
+    baseline: str | None = None
     probes: list[ProbeResult] = field(default_factory=list)
     """With a model; most failed first."""
     changes: list[Check] = field(default_factory=list)
@@ -59,9 +64,12 @@ class Audit(Displayed):
             found = f"{len(self.findings)} features of its {self.rows:,} rows go with the answer"
             return [Paragraph(f"{self.data}: {found}. {_MAY_BE_SIGNAL}")]
         if self.changes:
-            return [
-                Paragraph(f"{self.model} (now) beside its baseline (before), on the same rows.")
-            ]
+            worse = sum(own.change.high < 0 for own in self.changes)
+            better = sum(own.change.low > 0 for own in self.changes)
+            counts = (
+                f"clearly worse on {worse} of {len(self.changes)} tests, and better on {better}"
+            )
+            return [Paragraph(f"Against {self.baseline}, {self.model} is {counts}.")]
         if not self.faults:
             return [
                 Paragraph(
@@ -69,12 +77,16 @@ class Audit(Displayed):
                 )
             ]
         if not self.has_shortcut:
-            return [Paragraph(f"{self.model} shows no shortcut from the data, but has weak spots.")]
+            return [
+                Paragraph(
+                    f"{self.model} takes none of the shortcuts in the data, but small edits upset it."
+                )
+            ]
         return [Paragraph(f"{self.model} relies on {self.faults[0].subject.title}.", "bad")]
 
     def _first_screen(self) -> list[Block]:
         facts = shortcuts.facts(self.faults, ())
-        if facts:
+        if facts and not self.changes:
             facts["How often"].append(
                 f"Wrong answers on your rows as they are: {self.errors:.0f}%."
             )
@@ -93,7 +105,11 @@ class Audit(Displayed):
             ]
             for c in sorted(self.changes, key=lambda own: own.change.value)
         ]
-        return [Table(["Pass rate on", "Before", "Now", "Change"], rows), sections.INTERVALS]
+        return [
+            Table(["Pass rate on", "Before", "Now", "Change"], rows),
+            _PASSING,
+            sections.INTERVALS,
+        ]
 
     def _briefly(self) -> list[Block]:
         if self.changes:
@@ -104,7 +120,7 @@ class Audit(Displayed):
             return [
                 *blocks,
                 Paragraph(
-                    f"The data has {len(self.findings)} features that go with the answer. {_MAY_BE_SIGNAL}",
+                    f"The report lists all {len(self.findings)} features of the data that go with an answer.",
                     "note",
                 ),
                 *last,
@@ -133,7 +149,7 @@ class Audit(Displayed):
                 [own.question, f"{own.rows:,}", sections.figure(own.failures)] for own in passed
             ]
             blocks += [
-                Heading("Tests that it seldom fails"),
+                Heading("Tests that the model seldom fails"),
                 Table(["Test", "Rows", "Fails"], rows),
             ]
         if self.changes:

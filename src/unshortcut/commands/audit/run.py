@@ -109,7 +109,7 @@ def audit(
             refuse_unused(unused, "--model")
         _refuse({"probe_rows": probe_rows, "baseline": baseline, "rerun": rerun}, "needs --model")
     if rerun is not None:
-        refuse_unused(reading, "DATA")
+        refuse_unused(reading, "DATA. With --rerun, name the model's outputs with --model-labels")
         _refuse({"probe_rows": probe_rows, "test": test, "group": groups}, "needs DATA")
     check_max_drop(max_drop, baseline is not None or rerun is not None)
     stages = dict(list(_STAGES.items())[: 2 if model is None else 3])
@@ -127,6 +127,10 @@ def audit(
             old, _ = _opened(baseline, rows, as_saved, answers, reading)
         result = Audit(rows.name, len(rows), rows.skipped.total(), rows.fields, [], None)
         result = replace(result, model=predict and name_of(model), max_drop=max_drop)
+        if old:
+            result = replace(
+                result, baseline="the saved answers" if baseline is None else name_of(baseline)
+            )
         suite = saved.suite if saved else None
         if saved:
             begin("Testing the model")

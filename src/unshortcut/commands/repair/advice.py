@@ -20,12 +20,10 @@ def _moved(result: Result, metric: str) -> str:
 def cost(result: Repair) -> list[str]:
     metric, given = result.balanced_metric, result.ordinary[-1]
     change = given.differences[metric]
-    name = "accuracy, averaged over the labels," if given.per_class else title(metric)
+    name = "balanced accuracy (the mean over the labels)" if given.per_class else title(metric)
     text = f"On {given.rows:,} of your rows that the repair never saw, {name} went {_moved(given, metric)}."
     if not change.is_beyond_noise:
         text += f" That may be chance; the loss could be up to {-change.low:.1f} points."
-    if (auc := given.differences.get("auc")) and auc.high < 0:
-        text += f" AUC fell {_moved(given, 'auc')}."
     lines = [text]
     if len(result.ordinary) > 1:
         before = [(own.baseline or own).metrics[metric] for own in result.ordinary]
@@ -34,6 +32,8 @@ def cost(result: Repair) -> list[str]:
         lines.append(
             f"{flatters}With the shortcut made useless in those rows, the repair takes the score {moved}."
         )
+    if (auc := given.differences.get("auc")) and auc.high < 0:
+        lines.append(f"On the unedited rows, AUC fell {_moved(given, 'auc')}.")
     return lines + [f"On {own.data} it went {_moved(own, metric)}." for own in result.tests]
 
 
@@ -70,9 +70,8 @@ def shipping(result: Repair) -> str:
         )
     if found := doubts(result):
         return f"Not on this evidence alone. {' '.join(found)}"
-    given = result.ordinary[-1].differences[result.balanced_metric]
-    if given.high < 0:
-        return f"Yes, at the price of {-given.value:.1f} points of score on rows like those that you have now."
+    if any(own.high < 0 for own in result.ordinary[-1].differences.values()):
+        return "Yes, if you accept that cost. It is real on rows like those that you have now."
     return (
         "Yes. The gain on the shortcut tests is too large to be chance, and the cost may be none."
     )

@@ -55,6 +55,8 @@ def _about(result: Repair, public: dict[str, str]) -> str:
     shared = [_unquoted(name, public) for name in result.share_templates]
     blocks: list[Block] = [
         Paragraph(f"{outcome}. Kinds of shortcut that were countered: {kinds}."),
+        *[Paragraph("A kind with a number stands for a name that would quote the data.")]
+        * bool(public),
         change_table(scores, shared, metric=result.balanced_metric),
         INTERVALS,
     ]

@@ -68,7 +68,7 @@ def _tried(
             "lexical",
             SourceMarks.name,
         )
-        unsure = "no edit is known that would keep the label in this task"
+        unsure = "we know no safe way to make counter-examples for it in this task"
         return _Outcome(shortcut, False, unsure) if is_of_note else None
     drawn = plan.draw(shortcut, "dev")
     results = from_main([run_test(test, backbone) for test in drawn])
@@ -80,12 +80,12 @@ def _tried(
         return replace(
             outcome, countered=bool(correlations) and not shortcut.objection, reason=reason
         )
-    failed = f"{worst.failure_rate.of} are {worst.failures.value:.0f}%"
+    failed = f"its test found {worst.failures.value:.0f}% {worst.failure_rate.of}"
     if not worst.is_notable:
         return replace(outcome, countered=False, reason=f"{failed}, too little to act on")
     waits = shortcut.is_last_resort and others and "the shortcuts found in the data come first"
     if objection := shortcut.objection or waits:
-        remedy = f"--counter {candidate.family} would counter it"
+        remedy = f"To train it out anyway, pass --counter {candidate.family}"
         return replace(
             outcome,
             countered=False,

@@ -59,8 +59,12 @@ def _decisions(decisions: Sequence[Decision]) -> Table:
 def summary(result: Repair) -> list[Block]:
     if result.out is None:
         return [_headline(result, []), _decisions(result.decisions)]
-    left = [own.subject.title for own in _tests(result) if own.subject.name not in result.remedies]
-    also = f"Left alone, though the model is sensitive to it: {'; '.join(dict.fromkeys(left))}."
+    left = [
+        own.subject.title
+        for own in _tests(result)
+        if own.subject.name not in result.remedies and not own.subject.doubt
+    ]
+    also = f"Also found, and left alone: {'; '.join(dict.fromkeys(left))}."
     return _first_screen(result) + [Paragraph(also, "note")] * bool(left)
 
 
@@ -81,7 +85,7 @@ def _scores(result: Repair) -> list[Block]:
         sections.INTERVALS,
     ]
     if result.groups:
-        note = "Ordinary rows by group, with the new model's worst group first."
+        note = "Ordinary rows by label, and by any --group column, with the new model's worst group first."
         blocks += [Heading("Groups"), Paragraph(note, "note"), sections.change_table(result.groups)]
     blocks.append(Heading("Rows that were fixed, and rows that were broken"))
     for flips in result.flips:
@@ -103,9 +107,9 @@ def _method(result: Repair) -> list[Block]:
     lines = [
         f"The repair has {sum(result.rows.values()):,} training rows, which are in rows.jsonl. "
         f"One half of {source} chose what to counter and how strongly. The scores of the new "
-        "model are from the other half, which chose nothing.",
+        "model are from the other half.",
         *[
-            f"† Made by the same generator or edit as the training rows, so a gain may not carry "
+            f"† Made by the same rules as the training rows, so a gain may not carry "
             f"over to other text: {'; '.join(shared)}."
         ]
         * bool(shared),
@@ -123,10 +127,10 @@ def _method(result: Repair) -> list[Block]:
             for own in result.tried
         ]
         kept = "Where the shortcut is no help" if len(result.ordinary) > 1 else "Ordinary rows"
-        header = ["Share of the update kept", "Shortcut tests", f"{kept}, at worst", "Faults"]
+        header = ["Scale of the change", "Shortcut tests", f"{kept}, at worst", "Limits passed"]
         note = (
-            "The trained update is weakened until its cost is within the limit. "
-            "These are changes in points, on the half that chose."
+            "If the cost passes --max-loss, the change to the weights is scaled down until it does not. "
+            "These are changes in points, on the first half, so they differ from those above."
         )
         blocks += [Paragraph(note), Table(header, rows)]
     return blocks
