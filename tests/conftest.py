@@ -94,3 +94,7 @@ def frozen_heap():
     """Imported modules hold millions of objects, which every full collection would walk again."""
     gc.collect()
     gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()  # Or triton reports its frozen objects as leaks.

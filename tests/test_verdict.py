@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.predictions import Prediction
+from unshortcut.data.reading import read
 from unshortcut.evaluation.verdict import DIRECTION, Change, judge
 
 NAMES = ("a", "b", "c", "d")
@@ -95,3 +96,26 @@ def test_a_loss_inside_the_noise_counts_only_where_asked():
     after = np.vstack([before[:2, ::-1], before[2:]])
     assert judge([change(gold, before, after)], max_loss=0.5).losses
     assert not judge([change(gold, before, after)], max_loss=0.5, beyond_noise=True).faults
+
+
+def test_a_few_near_misses_do_not_pass_the_limit_but_wrong_answers_do():
+    data = read(
+        [
+            {
+                "question": "Where?",
+                "context": f"At pier {n} of the old east dock.",
+                "answer": f"pier {n} of the old east dock",
+            }
+            for n in range(200)
+        ]
+    )
+
+    def said(count, edit):
+        gold = (row.answers[0].text for row in data.examples)
+        return [
+            Prediction("", answer=edit(own) if n < count else own) for n, own in enumerate(gold)
+        ]
+
+    near, wrong = said(4, lambda own: f"At {own}"), said(4, lambda _: "At")
+    assert not judge([Change(data, said(0, None), near)], max_loss=1).faults
+    assert judge([Change(data, said(0, None), wrong)], max_loss=1).faults

@@ -125,10 +125,19 @@ def in_words(metric: str) -> str:
     return metric.replace("_", " ").replace("f1", "F1").replace("auc", "AUC")
 
 
+def _losses(change: Change, beyond_noise: bool) -> dict[str, float]:
+    coarse = change.scores[1].coarse
+    return {
+        metric: -(own.high if beyond_noise or metric in coarse else own.value)
+        for metric, own in change.differences.items()
+    }
+
+
 def _falls(change: Change, max_loss: float, beyond_noise: bool) -> Iterator[tuple[float, str]]:
     result = change.result
-    for metric, difference in change.differences.items():
-        if -(difference.high if beyond_noise else difference.value) > max_loss + _ROUNDING:
+    for metric, loss in _losses(change, beyond_noise).items():
+        if loss > max_loss + _ROUNDING:
+            difference = change.differences[metric]
             after, name = result.metrics[metric], in_words(metric)
             fell = (
                 f"{name} on {result.data} fell from {after - difference.value:.1f} to {after:.1f}"
@@ -155,7 +164,7 @@ def judge(
         if (collapse := change.scores[1].collapse(change.scores[0]))
     ]
     losses = [max(own)[1] for c in kept if (own := list(_falls(c, max_loss, beyond_noise)))]
-    loss = -min((d.value for c in kept for d in c.differences.values()), default=0)
+    loss = max((own for c in kept for own in _losses(c, False).values()), default=0)
     changed = 100 * max((differs(c.data, c.after, c.before).mean() for c in kept), default=0)
     if changed > max_disagreement:
         losses.append(f"{changed:.1f}% of its answers on {kept[0].data.name} changed")

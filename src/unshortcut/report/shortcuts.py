@@ -65,9 +65,7 @@ def facts(results: Sequence[ProbeResult], marked: Collection[str]) -> dict[str, 
     rates += [(own, own.failure_rate) for own in others]
     often = [_in_words(rate, _mark(own, rate, marked)) for own, rate in rates]
     if any(_DAGGER in line for line in often):
-        often.append(
-            "† An artificial test, like the examples that the repair trained on, so it may flatter the repair."
-        )
+        often.append("† Artificial rows like the repair's own, which may flatter it.")
     return {
         "The shortcut" if major else "Upset by": [
             relied,

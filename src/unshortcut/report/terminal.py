@@ -35,7 +35,7 @@ def _example(block: Examples, length: int) -> Text:
 def _summary(block: Summary, width: int) -> RichTable:
     rows = [(name, Text("\n".join(map(printable, own)))) for name, own in block.facts.items()]
     if block.example.rows:
-        rows.insert(1, ("For example", _example(block.example, width - 15)))
+        rows.insert(1, ("For example", _example(block.example, width - 18)))
     grid = RichTable.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")

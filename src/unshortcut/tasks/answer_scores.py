@@ -32,6 +32,7 @@ def _kind(predicted: Words, golds: Sequence[Words]) -> str:
 class AnswerScores(Scores):
     metrics = ("f1", "exact_match")
     balanced = "f1"
+    coarse = ("exact_match",)
 
     def __init__(self, data: DataSet, predictions: Sequence[Prediction]) -> None:
         super().__init__(data, predictions)

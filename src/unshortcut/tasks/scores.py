@@ -42,6 +42,8 @@ class Scores(ABC):
     """Those that `statistic` gives. The first is the one that users quote."""
     balanced: str
     """The metric by which gains are judged: a constant answer cannot raise it."""
+    coarse: tuple[str, ...] = ()
+    """Metrics that a few near misses move by points. A limit holds on them only beyond the noise."""
     row_scores: np.ndarray
     """From 0 to 1 for each row."""
 

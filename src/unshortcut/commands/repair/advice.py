@@ -20,7 +20,7 @@ def _moved(result: Result, metric: str) -> str:
 def cost(result: Repair) -> list[str]:
     metric, given = result.balanced_metric, result.ordinary[-1]
     change = given.differences[metric]
-    name = "balanced accuracy (the mean over the labels)" if given.per_class else title(metric)
+    name = "balanced accuracy" if given.per_class else title(metric)
     text = f"On {given.rows:,} of your rows that the repair never saw, {name} went {_moved(given, metric)}."
     if not change.is_beyond_noise:
         text += f" That may be chance; the loss could be up to {-change.low:.1f} points."
@@ -30,7 +30,9 @@ def cost(result: Repair) -> list[str]:
         flatters = "The shortcut helped the old model there. " * (before[1] > before[0] + 1)
         moved = _moved(result.ordinary[0], metric)
         lines.append(
-            f"{flatters}With the shortcut made useless in those rows, the repair takes the score {moved}."
+            f"{flatters}Without that help, the repair takes the score {moved}."
+            if flatters
+            else f"With the shortcut made useless in those rows, it went {moved}."
         )
     if (auc := given.differences.get("auc")) and auc.high < 0:
         lines.append(f"On the unedited rows, AUC fell {_moved(given, 'auc')}.")
@@ -66,7 +68,7 @@ def shipping(result: Repair) -> str:
     if not result.verified:
         return (
             "Not yet: the cost is unverified, as the old model may have been trained on those "
-            "rows. Run again with --dev and rows that it has not seen."
+            "rows. Pass unseen rows with --dev."
         )
     if found := doubts(result):
         return f"Not on this evidence alone. {' '.join(found)}"
