@@ -52,7 +52,7 @@ def _misleading(correlation: Correlation, data: DataSet, count: int) -> Shortcut
     finding, numbers = correlation.finding, sample(correlation.misleads.tolist(), count, 0)
     rows = data.having(data.examples[n] for n in numbers).judged_on(finding.label)
     subject = Subject(finding.feature, finding.title, finding.summary)
-    named = replace(rows, name=f"your rows that go against the finding: {finding.title}")
+    named = replace(rows, name=f"your rows that go against a finding ({finding.title})")
     return ShortcutTest(finding.feature, "", "label", subject, named, [None] * len(rows))
 
 

@@ -21,6 +21,8 @@ def _convert(source: Path, target: Path, model: TorchModel, rows: Sequence[Examp
     openvino = import_extra("openvino", "openvino")
     graph = openvino.Core().read_model(source)
     if feeds := feeds_of(model, sample(rows, _RANGE_ROWS, 0)):
+        # NNCF imports this module of torch, which remarks on the missing CUDA compiler.
+        logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
         nncf = import_extra("nncf", "openvino")
         nncf.set_log_level(logging.ERROR)
         with redirect_stdout(io.StringIO()):  # Its progress bars would spoil --json.

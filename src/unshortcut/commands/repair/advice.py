@@ -73,7 +73,7 @@ def shipping(result: Repair) -> str:
     if found := doubts(result):
         return f"Not on this evidence alone. {' '.join(found)}"
     if any(own.high < 0 for own in result.ordinary[-1].differences.values()):
-        return "Yes, if you accept that cost. It is real on rows like those that you have now."
+        return "Yes, if you accept that cost on rows like those you have now."
     return (
         "Yes. The gain on the shortcut tests is too large to be chance, and the cost may be none."
     )
