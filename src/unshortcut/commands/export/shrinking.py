@@ -52,19 +52,14 @@ class Gate:
     """None without labelled rows. The teacher's answers are then the right ones."""
 
     def trial(self, name: str, model: Predictor) -> Trial:
-        predict, rows, allowed = (
-            remembering(model),
-            self.suite.ordinary,
-            model.task.max_disagreement,
-        )
+        predict, rows = remembering(model), self.suite.ordinary
         change = [Change(rows, self.teacher(rows), predict(rows))]
         if self.tolerance is None:
-            verdict, most_drop = judge(change, max_disagreement=allowed), allowed
+            most_drop = model.task.max_disagreement
+            verdict = judge(change, max_disagreement=most_drop)
         else:
-            verdict, most_drop = (
-                judge(change, max_loss=self.tolerance),
-                max(self.tolerance, _MOST_DROP),
-            )
+            most_drop = max(self.tolerance, _MOST_DROP)
+            verdict = judge(change, max_loss=self.tolerance)
         faults = verdict.faults + regressions(self.suite.checks(predict, self.teacher), most_drop)
         return Trial(name, model.layer_parameters, verdict.loss, faults)
 
@@ -114,14 +109,10 @@ def shrink(
     is_given = options.student and not options.layers
     counts = [] if is_given else layer_counts(model, options.layers)
     rest, held_out = _split(data, check)
-    inputs = (
-        model.weights_digest(),
-        model.spec,
-        rest,
-        own_sets,
-        replace(options, tolerance=0, format="onnx", int8=False),
-    )
-    scratch = space.resumable(digest(code_key(), *inputs))
+    # What only judges or writes a student is left out, so that a refusal can be tried again.
+    training = replace(options, tolerance=0, format="onnx", int8=False)
+    start = code_key(), model.weights_digest(), model.spec
+    scratch = space.resumable(digest(*start, rest, held_out, own_sets, training))
     teacher = Teacher(model, scratch / "teacher.jsonl")
     rows, used = take(iter(Random(0).sample(rest.examples, len(rest))), options.budget / 2, model)
     train = teacher.labelled(rest.having(rows, "your rows"))
