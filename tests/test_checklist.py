@@ -24,7 +24,11 @@ CASES = list(product(TASKS, METHODS, ARCHITECTURES))
 MERGED = [case for case in CASES if not method_named(case[1]).stays_attached]
 # Tracing takes seconds, so each architecture is traced once as a mixture, and the tasks take turns.
 TRACED = [
-    *((task, "smoa", name) for task, name in zip(cycle(TASKS), ARCHITECTURES, strict=False)),
+    *(
+        (task, "smoa", name)
+        for task, name in zip(cycle(TASKS), ARCHITECTURES, strict=False)
+        if name not in ("xlm-roberta", "electra")  # Their layers are those of RoBERTa and BERT.
+    ),
     ("single-label", "adapter", "bert"),
     ("multi-label", "lora", "gpt2"),
     ("qa", "full", "distilbert"),
