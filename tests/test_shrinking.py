@@ -102,7 +102,7 @@ def test_other_tasks_shrink_too(kind, request, tmp_path):
 @pytest.mark.parametrize("name", tiny.ARCHITECTURES + tiny.DECODERS)
 def test_layers_are_cut_from_every_architecture(name, tmp_path):
     teacher = unshortcut.load(tiny.save(tmp_path / "teacher", name))
-    ((_, student),) = students.students(teacher, [1], None, shrinking.RunOptions())
+    ((_, student),) = students.students(teacher, [1], None)
     student.method.save(student.tokenizer, tmp_path / "student")
     saved, rows = unshortcut.load(tmp_path / "student"), tiny.reviews(4)
     assert saved.layer_parameters < 0.6 * teacher.layer_parameters

@@ -109,16 +109,22 @@ def _error_rates(test: ShortcutTest, models: Sequence[Predict]) -> Iterator[Rate
         yield replace(_rate(of, real, wrong, np.ones(len(real), bool)), kind="real")
 
 
+def _failure_rate(test: ShortcutTest, failed: Sequence[np.ndarray]) -> Rate:
+    of = f"{_FAILURES[test.passes]} on {test.rows.name}"
+    if test.is_directed:
+        of = f"answers that flip when only {test.subject.title} is changed"
+    return _rate(of, test.rows, failed, np.ones(len(test.rows), bool))
+
+
+def compare(test: ShortcutTest, predict: Predict, baseline: Predict) -> Rate:
+    """The failure rate alone, for a gate, which shows no example."""
+    return _failure_rate(test, [_failed(test, predict), _failed(test, baseline)])
+
+
 def run_test(test: ShortcutTest, predict: Predict, baseline: Predict | None = None) -> ProbeResult:
     models, rows = [predict, *filter(None, [baseline])], test.rows
     failed = [_failed(test, own) for own in models]
-    failing = _rate(
-        f"{_FAILURES[test.passes]} on {rows.name}", rows, failed, np.ones(len(rows), bool)
-    )
-    if test.is_directed:
-        failing = replace(
-            failing, of=f"answers that flip when only {test.subject.title} is changed"
-        )
+    failing = _failure_rate(test, failed)
     others, said = list(_error_rates(test, models)), predict(rows)
     examples = [
         excerpt(rows.examples[n], (), said[n].value)

@@ -11,7 +11,7 @@ from unshortcut.generators.context import Context
 from unshortcut.shortcuts.base import Correlation, Evidence, Finding, Predict, Shortcut
 from unshortcut.shortcuts.cue_words import CueWord, judge_cues
 from unshortcut.shortcuts.merging import merged, most_relied_on_first
-from unshortcut.shortcuts.probe_results import ProbeResult, run_test
+from unshortcut.shortcuts.probe_results import ProbeResult, compare, run_test
 from unshortcut.shortcuts.probe_rows import ShortcutTest, Subject, draw_tests
 from unshortcut.shortcuts.reliance import reliance_on_edits, with_reliance
 from unshortcut.shortcuts.table import strongest_first
@@ -41,7 +41,7 @@ class Suite:
         tests = [own for own in self.probes if not own.subject.doubt] + self.real
         checks = []
         for test in tests:
-            rate = run_test(test, predict, baseline).failure_rate
+            rate = compare(test, predict, baseline)
             assert rate.baseline and rate.change
             before, after = 100 - rate.baseline.value, 100 - rate.value.value
             checks.append(Check(f"the pass rate on {test.rows.name}", before, after, -rate.change))

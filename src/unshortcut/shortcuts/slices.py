@@ -8,10 +8,10 @@ import numpy as np
 from unshortcut.data.example import Example
 from unshortcut.data.splitting import labels_in_turn, sample
 from unshortcut.data.words import plain_words
-from unshortcut.evaluation.results import row_scores
 from unshortcut.generators.context import Context
 from unshortcut.shortcuts.base import Correlation, Evidence, LabelShortcut, Probe, Shortcut, Supply
 from unshortcut.shortcuts.correlations import is_correlated
+from unshortcut.shortcuts.reliance import errors
 
 _MOST_ROWS, _FEWEST_ERRORS, _ROWS_IN_A_CLUSTER, _MOST_CLUSTERS = 5000, 10, 40, 24
 _DIMENSIONS, _WORDS_SHOWN, _MOST_SLICES = 50, 4, 3
@@ -51,7 +51,7 @@ class ErrorSlices(LabelShortcut):
 
     def fitted(self, evidence: Evidence) -> list[Shortcut]:
         held = evidence.held_out
-        wrong = row_scores(held, evidence.predict(held)) < 0.5
+        wrong = errors(held, evidence.predict)
         rows = sample(evidence.context.data.examples, _MOST_ROWS, 0)
         count = min(min(len(held), len(rows)) // _ROWS_IN_A_CLUSTER, _MOST_CLUSTERS)
         if wrong.sum() < _FEWEST_ERRORS or count < 2 or not (clusters := _clusters(rows, count)):

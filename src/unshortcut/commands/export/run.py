@@ -143,9 +143,7 @@ def _shrunk(
     )
     teacher.task.options = AnswerOptions(answers=_TAUGHT_ANSWERS)
     check = inputs.check and teacher.checked(inputs.check)
-    return shrunk_model(
-        teacher, inputs.shrink, check, inputs.counter_sets, options, RunOptions(), space
-    )
+    return shrunk_model(teacher, inputs.shrink, check, inputs.counter_sets, options, space)
 
 
 def _exported(

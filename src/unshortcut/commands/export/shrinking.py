@@ -6,7 +6,6 @@ from pathlib import Path
 from random import Random
 
 from unshortcut.backends.base import Predictor
-from unshortcut.backends.options import RunOptions
 from unshortcut.backends.torch import TorchModel
 from unshortcut.commands.export.counter_examples import rows_and_tests
 from unshortcut.commands.export.options import ExportOptions
@@ -102,7 +101,6 @@ def shrink(
     check: DataSet | None,
     own_sets: Sequence[DataSet],
     options: ExportOptions,
-    run: RunOptions,
     space: Workspace,
 ) -> Shrunk:
     """`own_sets` are the user's counter-examples."""
@@ -124,7 +122,7 @@ def shrink(
         *made * (not options.no_counter_examples),
     ]
     gate, tried = Gate(suite, teacher, options.tolerance if check else None), []
-    for name, student in students(model, counts, options.student, run):
+    for name, student in students(model, counts, options.student):
         (folder := scratch / digest(name)).mkdir(exist_ok=True)
         log.info(f"Training a student: {name}.")
         settings = TrainSettings(epochs=options.epochs, learning_rate=options.learning_rate)

@@ -1,7 +1,6 @@
 """The smaller models to try, smallest first."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -55,18 +54,19 @@ def _ready(student: TorchModel, teacher: TorchModel) -> TorchModel:
 
 
 def students(
-    teacher: TorchModel, counts: list[int], pretrained: str | None, run: RunOptions
+    teacher: TorchModel, counts: list[int], pretrained: str | None
 ) -> Iterator[tuple[str, TorchModel]]:
     """Each with its name, and built only when it is asked for."""
     torch.manual_seed(0)
     if pretrained:
         head = type(teacher.task), teacher.spec.labels
-        own = replace(run, model_labels=None, task=None)
         yield (
             pretrained,
-            _ready(TorchModel(source_of(pretrained), own, AnswerOptions(), (), head), teacher),
+            _ready(
+                TorchModel(source_of(pretrained), RunOptions(), AnswerOptions(), (), head), teacher
+            ),
         )
-    run = replace(run, task=teacher.spec.task, max_length=teacher.spec.max_length)
+    run = RunOptions(task=teacher.spec.task, max_length=teacher.spec.max_length)
     for count in counts:
         source = source_of((_lowest_layers(teacher, count), teacher.tokenizer))
         yield (

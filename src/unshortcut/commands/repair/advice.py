@@ -27,13 +27,14 @@ def cost(result: Repair) -> list[str]:
     lines = [text]
     if len(result.ordinary) > 1:
         before = [(own.baseline or own).metrics[metric] for own in result.ordinary]
-        flatters = "The shortcut helped the old model there. " * (before[1] > before[0] + 1)
         moved = _moved(result.ordinary[0], metric)
-        lines.append(
-            f"{flatters}Without that help, the repair takes the score {moved}."
-            if flatters
-            else f"With the shortcut made useless in those rows, it went {moved}."
-        )
+        if before[1] > before[0] + 1:
+            lines.append(
+                "The shortcut helped the old model there. "
+                f"Without that help, the repair takes the score {moved}."
+            )
+        else:
+            lines.append(f"With the shortcut made useless in those rows, it went {moved}.")
     if (auc := given.differences.get("auc")) and auc.high < 0:
         lines.append(f"On the unedited rows, AUC fell {_moved(given, 'auc')}.")
     return lines + [f"On {own.data} it went {_moved(own, metric)}." for own in result.tests]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from unshortcut.commands.repair.plan_file import Decision
     from unshortcut.commands.repair.result import Repair
 
-_MOST_WORDS = 60
+_LONGEST_NAME = 60
 
 
 def _tests(result: Repair) -> list[ProbeResult]:
@@ -47,7 +47,9 @@ def _first_screen(result: Repair) -> list[Block]:
 
 def _decisions(decisions: Sequence[Decision]) -> Table:
     def short(name: str) -> str:
-        return name if len(name) <= _MOST_WORDS else name[:_MOST_WORDS].rpartition(",")[0] + " …"
+        return (
+            name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME].rpartition(",")[0] + " …"
+        )
 
     rows = [
         [short(d.title or d.shortcut), "countered" if d.countered else "left alone", d.reason]
