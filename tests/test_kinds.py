@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import zlib
 from collections import Counter
 from itertools import islice
 
@@ -20,6 +21,10 @@ from unshortcut.generators.gender import other_gender
 from unshortcut.generators.language import languages
 from unshortcut.generators.mentions import Abuse, written_mentions
 from unshortcut.generators.terms import Terms
+from unshortcut.shortcuts.base import Evidence
+from unshortcut.shortcuts.corpus import Corpus
+from unshortcut.shortcuts.identity import IdentityTerms
+from unshortcut.shortcuts.swaps import Swaps
 
 FAST = {"learning_rate": 1e-2, "budget": 40_000}
 GERMAN, ENGLISH = languages()
@@ -223,6 +228,19 @@ def test_harmless_and_hostile_mentions_get_the_tasks_own_labels(labels, tmp_path
     assert {(r.text, r.label) for r in rows if r.generator == "reference"} == {
         ("Two Hindus opened a shop here.", labels[0])
     }
+
+
+def test_the_seed_does_not_decide_whether_a_model_passes_harmless_text():
+    def one_false_alarm_in_eight(texts):
+        flagged = (re.search(FLAGS_GROUPS, t) or zlib.crc32(t.encode()) % 8 == 0 for t in texts)
+        return ["abuse" if own else "ok" for own in flagged]
+
+    data, model = read(comments()), unshortcut.load(one_false_alarm_in_eight)
+    shortcut = IdentityTerms()
+    found = {"identity": shortcut.measure(Corpus(data))}
+    for seed in range(12):
+        evidence = Evidence(Context(data, data.labels, seed=seed), data, found, model.predict)
+        assert not isinstance(shortcut.fitted(evidence)[0], Swaps)
 
 
 def test_a_label_for_abuse_of_one_group_is_not_taught_for_others(tmp_path):

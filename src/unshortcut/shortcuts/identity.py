@@ -27,6 +27,7 @@ _SMALLEST_EFFECT = (
     0.03  # Abuse is rare, so even thrice the usual share is a small step to certainty.
 )
 _LONGEST_SENTENCE, _ONE_KIND = 300, 0.8
+_HARMLESS_SENTENCES = 200  # Enough that the seed does not decide whether a model passes them.
 _WEIGHT = 2.0  # Any lighter, and the anchor rows hold the model where it was.
 
 
@@ -122,7 +123,7 @@ class IdentityTerms(LabelShortcut):
 
 def _passes_harmless_text(abuse: Abuse, terms: Terms, evidence: Evidence) -> bool:
     """Insults also go with fake news, but there a friendly remark is not real news."""
-    rows = islice(written_mentions(abuse, evidence.context), 0, 60, 2)
+    rows = islice(written_mentions(abuse, evidence.context), 0, 2 * _HARMLESS_SENTENCES, 2)
     said = evidence.predict(evidence.context.data.having(map(terms.hidden, rows)))
     return fmean(row_scores(evidence.context.data.having([abuse.harmless] * len(said)), said)) > 0.8
 

@@ -1,6 +1,7 @@
 """Shared words taken for shared meaning, and few shared words for none."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -29,6 +30,9 @@ _REWRITES = (
     "embedding",
     "modifier",
 )
+# No grammar helps the rewrites there. Any lighter, and the anchor rows, whose words overlap as
+# much, keep every such pair a paraphrase.
+_PARAPHRASE_WEIGHT = 5.0
 
 
 def _rewrites(context: Context) -> Iterator[Example]:
@@ -109,9 +113,11 @@ class Overlap(LabelShortcut):
             for correlation in correlations
             if correlation.finding.feature == "low overlap"
         ]
+        weight = 1.0 if is_entailment else _PARAPHRASE_WEIGHT
+        rewrites = (replace(row, weight=weight) for row in _rewrites(context))
         return [
             Supply("grammar", 24, generated("grammar", context)),
-            Supply("rewrites", 5 if is_entailment else 30, _rewrites(context)),
+            Supply("rewrites", 5 if is_entailment else 30, rewrites),
             Supply("overlap-anchor", 8 if is_entailment else 15, _most_overlapping(context)),
             *misleading_rows("low-overlap", 1, context, low),
         ]
