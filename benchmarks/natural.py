@@ -18,7 +18,9 @@ import peer_repairs
 from sklearn.metrics import roc_auc_score
 
 import unshortcut
+from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import read
+from unshortcut.data.splitting import sample
 from unshortcut.generators.context import Context
 from unshortcut.generators.gender import other_gender
 from unshortcut.generators.terms import Terms
@@ -38,6 +40,10 @@ class Task:
     model: str = SMALL
     peers: tuple[str, ...] = ()
     options: dict = field(default_factory=dict)
+    label: str | None = None
+    """Another column to predict."""
+    rows: int | None = None
+    """Train on a sample of this size."""
 
 
 TASKS = {
@@ -60,16 +66,17 @@ TASKS = {
     "fever": Task("fever/fever", ("fever/symmetric_v2_dev",), peers=("JTT",)),
     "banking77": Task("intent/banking77"),
     "imdb": Task("sentiment/imdb"),
+    "bios-gender": Task("bios/bios", label="gender", rows=800),
 }
 
 
-def path_of(stem):
-    return next(arguments.data.glob(f"{stem}.*"))
+def rows_of(stem, task):
+    return read(next(arguments.data.glob(f"{stem}.*")), ReadOptions(label=task.label))
 
 
 def test_sets(name):
     task = TASKS[name]
-    sets = {Path(stem).name: read(path_of(stem)) for stem in (f"{task.stem}_test", *task.tests)}
+    sets = {Path(stem).name: rows_of(stem, task) for stem in (f"{task.stem}_test", *task.tests)}
     if name == "isot":
         rows, draw = sets["isot_test"].examples, random.Random(0)
         lines = [match[0] for row in rows if (match := DATELINE.match(row.text))]
@@ -117,7 +124,9 @@ def keep_scores(name, model, path, edit=lambda row: row):
 
 def run(name):
     task, folder = TASKS[name], arguments.work / name
-    train, backbone = path_of(f"{task.stem}_train"), folder / "backbone"
+    train, backbone = rows_of(f"{task.stem}_train", task), folder / "backbone"
+    if task.rows:
+        train = train.having(sample(train.examples, task.rows, 0))
     folder.mkdir(parents=True, exist_ok=True)
     if name == "jigsaw6":
         backbone = task.model
@@ -127,7 +136,7 @@ def run(name):
         keep_scores(name, backbone, untouched)
     for seed in arguments.seeds:
         if not (path := folder / f"repair {seed}.json").exists():
-            out, dev = folder / f"seed-{seed}", path_of(f"{task.stem}_dev")
+            out, dev = folder / f"seed-{seed}", rows_of(f"{task.stem}_dev", task)
             result = unshortcut.repair(
                 backbone, train, out, dev=dev, seed=seed, overwrite=True, **task.options
             )
@@ -141,10 +150,9 @@ def run(name):
                 path.write_text(untouched.read_text())
     for peer in task.peers * arguments.peers:
         if not (path := folder / f"{peer}.json").exists():
-            rows = read(train)
-            swap, mask = known_edits(name, rows)
+            swap, mask = known_edits(name, train)
             peer_repairs.repair(
-                peer, backbone, rows.examples, folder / peer, swap, mask, task.options.get("group")
+                peer, backbone, train.examples, folder / peer, swap, mask, task.options.get("group")
             )
             keep_scores(name, folder / peer, path, *[mask] * (peer == "masking"))
 

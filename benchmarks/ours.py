@@ -30,8 +30,9 @@ def as_data(rows: list[dict[str, Any]]) -> DataSet:
 def predicting(model: str, **options: Any) -> Job:
     loaded = unshortcut.load(model, **options)
 
-    def job(rows: list[dict[str, Any]]) -> None:
-        loaded.predict([row["texts"] if row["texts"][1:] else row["texts"][0] for row in rows])
+    def job(rows: list[dict[str, Any]]) -> list[list[float]]:
+        texts = [row["texts"] if row["texts"][1:] else row["texts"][0] for row in rows]
+        return [list((own.probabilities or {}).values()) for own in loaded.predict(texts)]
 
     return job
 

@@ -149,7 +149,7 @@ def in_torch(network: Any, tuned: bool) -> Runner:
 def predicting(
     library: str, tuned: bool, model: str, task: str, labels: list[str], folder: str
 ) -> Job:
-    """For QA it stops at the logits, which spares the peers the decoding."""
+    """The job gives a classifier's logits. For QA it stops at them, which spares the peers the decoding."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     tokens = TUNED_BATCH_TOKENS if tuned else None
     is_onnx = library.startswith("onnx")
@@ -171,8 +171,12 @@ def predicting(
             network.merge_and_unload() if library == "peft" and tuned else network, tuned
         )
 
-    def job(rows: list[dict[str, Any]]) -> None:
-        run([batch for _, batch in batches(tokenizer, rows, task, tuned, tokens)])
+    def job(rows: list[dict[str, Any]]) -> list[list[float]] | None:
+        numbers, inputs = zip(*batches(tokenizer, rows, task, tuned, tokens), strict=True)
+        logits = run(list(inputs))
+        if task == "qa":
+            return None
+        return np.concatenate(logits)[np.argsort(np.concatenate(numbers))].tolist()
 
     return job
 

@@ -108,7 +108,7 @@ def lineup(
 
 def warmed_up(start: Any, rows: list[dict[str, Any]]) -> Contender:
     contender = start()
-    if contender.run(rows[:8])["result"] == "prepared":  # That took memory of its own.
+    if contender.run(rows)["result"] == "prepared":  # That took memory of its own.
         contender.close()
         return warmed_up(start, rows)
     return contender
@@ -119,7 +119,8 @@ def compare(
     rows: list[dict[str, Any]],
     rounds: int,
     ceiling: float | None = None,
-) -> None:
+) -> dict[str, Any]:
+    """Prints the table, and returns what each contender's job gave."""
     runs: dict[str, list[dict[str, Any]]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
@@ -136,6 +137,7 @@ def compare(
         shown = " | ".join(f"{np.median(r):.2f}x ({r.min():.2f}–{r.max():.2f})" for r in ratios)
         memory, share = runs[name][-1]["gigabytes"], f"{rate / ceiling:.0%}" if ceiling else ""
         print(f"| {name} | {rate:.1f} | {shown} | {share} | {memory:.1f} |", flush=True)
+    return {name: own[-1]["result"] for name, own in runs.items()}
 
 
 def main(
@@ -158,7 +160,7 @@ def main(
     source = read(data)
     with tempfile.TemporaryDirectory() as scratch:
         starts = lineup(job, model, source, peers, folder or Path(scratch), trained)
-        first, _ = draw_rows(source, model, 16, at_random)
+        first, _ = draw_rows(source, model, 8, at_random)
         contenders = {
             name: warmed_up(start, first) for name, start in starts.items() if re.search(only, name)
         }

@@ -1,16 +1,26 @@
 """`export --shrink`: a smaller model that keeps the answers, and takes up no shortcut."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import tiny
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
 
 import unshortcut
 from unshortcut.backends.torch import TorchModel
-from unshortcut.commands.export import shrinking, students
+from unshortcut.commands.export import students
 from unshortcut.commands.export.counter_examples import rows_and_tests
+from unshortcut.commands.export.gate import Gate
+from unshortcut.data.example import Example
+from unshortcut.data.predictions import Prediction
 from unshortcut.data.reading import read
 from unshortcut.errors import QualityError
+from unshortcut.generators.splicing import spliced
+from unshortcut.shortcuts.probing import Suite
 from unshortcut.training.distillation import Teacher
 
 FAST = {"format": "transformers", "learning_rate": 3e-3, "epochs": 4}
@@ -59,9 +69,31 @@ def test_counter_examples_keep_a_student_from_heeding_the_cue(sound, tmp_path):
 def test_a_student_that_is_right_by_the_shortcut_does_not_pass(sound, leaning, tmp_path):
     teacher = Teacher(unshortcut.load(sound), tmp_path / "kept")
     _, suite = rows_and_tests(teacher.labelled(read(PLANTED)), read(CHECK), teacher, 1000)
-    gate = shrinking.Gate(suite, teacher, tolerance=2)
-    assert gate.trial("same", unshortcut.load(sound)).faults == []
-    assert "the cue “walnut” fell" in gate.trial("leaning", unshortcut.load(leaning)).faults[-1]
+    gate = Gate(suite, teacher, tolerance=20, max_disagreement=5)
+    assert gate.faults(unshortcut.load(sound).predict) == []
+    assert "the cue “walnut” fell" in gate.faults(unshortcut.load(leaning).predict)[-1]
+
+
+def test_rows_near_the_threshold_do_not_decide_for_a_student():
+    draw = np.random.default_rng(0)
+    gold = np.arange(400) % 2
+    margins = 2 * gold - 1 + draw.normal(size=400)
+    data = read([{"text": f"row {n}", "label": "ab"[y]} for n, y in enumerate(gold)])
+
+    def model(noise):
+        shares = expit(margins + noise * draw.normal(size=400)).tolist()
+        said = [Prediction("", p, "ab"[p > 0.5], {"a": 1 - p, "b": p}) for p in shares]
+        return lambda rows: said
+
+    gate = Gate(Suite(data, [], []), model(0), tolerance=0.5, max_disagreement=5)
+    assert sum(not gate.faults(model(0.1)) for _ in range(20)) >= 19
+    assert all("AUC" in gate.faults(model(0.7))[0] for _ in range(5))
+
+
+@given(st.lists(st.text("ab 猫\n", min_size=1).filter(str.strip), min_size=1))
+def test_a_spliced_row_has_some_text_and_none_that_is_new(texts):
+    for row in islice(spliced([Example("", text) for text in texts]), 10):
+        assert row.text and set(row.text) <= {" ", *"".join(texts)}
 
 
 def test_a_student_is_a_stock_model_with_fewer_layers(cli, sound, tmp_path):

@@ -52,6 +52,8 @@ class Item:
     weight: float = 1.0
     teacher: list[np.ndarray] | None = None
     """Scores for each window, to imitate in place of the gold target."""
+    temperature: float = 1.0
+    """Classification: softens both sides, so that the teacher's small probabilities count too."""
     prior: list[np.ndarray] | None = None
     """Scores for each window, to stay near while the gold target is learned."""
     group: str = ""

@@ -25,8 +25,13 @@ def class_losses(
         if item.bias is not None:
             bias[row] = item.bias
     gold, soft, offset = (torch.from_numpy(a).to(scores.device) for a in (accepted, teacher, bias))
-    log_p, log_teacher = (scores + offset).log_softmax(1), soft.log_softmax(1)
+    heat = scores.new_tensor([item.temperature for item in items])
+    log_p, log_teacher = (
+        (own / heat.view(-1, *[1] * (scores.ndim - 1))).log_softmax(1)
+        for own in (scores + offset, soft)
+    )
     # A `non-x` label accepts several classes, and its likelihood is their sum.
     likelihood = log_p.masked_fill(~gold, MASKED).logsumexp(1)
     divergence = (log_teacher.exp() * (log_teacher - log_p)).sum(1)
-    return torch.where(gold.any(1), -likelihood, divergence).view(len(items), -1).mean(1)
+    losses = torch.where(gold.any(1), -likelihood, divergence).view(len(items), -1).mean(1)
+    return losses * heat**2

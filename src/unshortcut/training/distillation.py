@@ -17,7 +17,7 @@ from unshortcut.storage import digest
 from unshortcut.tasks.base import Item
 from unshortcut.training.targets import encode_set
 
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _TEMPERATURE = 1024, 3.0
 
 
 class Teacher:
@@ -60,5 +60,6 @@ def taught_items(
         own = encode_set(student, plain, scratch)
         for item, said in zip(own, teacher(data.having(item.example for item in own)), strict=True):
             item.teacher = student.task.scores_like(item, said)
+            item.temperature = _TEMPERATURE
         items += own
     return items

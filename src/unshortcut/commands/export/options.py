@@ -25,7 +25,7 @@ class ExportOptions:
     layers: tuple[Count, ...] = ()
     """For --shrink: a number of layers to try. Repeat it for more. Default: a third, half, two thirds."""
     budget: Annotated[int, Interval(ge=1000, le=10**9)] = 600_000
-    """For --shrink: tokens to train on, at most. Half are your rows, and half counter-examples."""
+    """For --shrink: tokens to train on, at most. A third are counter-examples."""
     epochs: Count = 2
     """For --shrink: passes over those."""
     learning_rate: Rate = 1e-4

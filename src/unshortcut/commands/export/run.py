@@ -16,8 +16,8 @@ from unshortcut.commands.export import pruning
 from unshortcut.commands.export.onnx import check_traceable, write_onnx
 from unshortcut.commands.export.openvino import write_openvino
 from unshortcut.commands.export.options import SHRINKING, ExportOptions
-from unshortcut.commands.export.shrinking import Shrunk, Trial
-from unshortcut.commands.export.shrinking import shrink as shrunk_model
+from unshortcut.commands.export.shrinking import Trial
+from unshortcut.commands.export.shrinking import shrink as passing_students
 from unshortcut.data.example import DataSet, Example
 from unshortcut.data.options import ReadOptions
 from unshortcut.data.reading import Data, read, read_all
@@ -28,6 +28,8 @@ from unshortcut.evaluation.verdict import Change, judge
 from unshortcut.options import refuse_unused, split_options
 from unshortcut.report.blocks import Block, Paragraph, Table
 from unshortcut.report.sections import change_table
+from unshortcut.shortcuts.base import Predict
+from unshortcut.shortcuts.reliance import remembering
 from unshortcut.storage import Workspace, output_folder
 from unshortcut.tasks.options import AnswerOptions
 
@@ -89,6 +91,10 @@ class _Inputs:
     shrink: DataSet | None
     counter_sets: list[DataSet]
 
+    @property
+    def check_rows(self) -> Sequence[Example]:
+        return self.check.examples if self.check else ()
+
 
 def _untraced_logits(model: NetworkModel) -> list[np.ndarray]:
     return [scores[0] for scores in model.scores(model.encode(model.task.shaped(_UNTRACED)))]
@@ -113,12 +119,11 @@ def _check_options(options: ExportOptions, given: set[str]) -> None:
             refuse_unused(options, f"--{needed}", *names)
 
 
-def _check_graph(model: TorchModel, options: ExportOptions) -> None:
+def _check_runtime(options: ExportOptions) -> None:
     if options.format in _GRAPHS:
         _, runtime, extra = _GRAPHS[options.format]
         for module in ("onnxscript", runtime):
             import_extra(module, extra)
-        check_traceable(model)
 
 
 def _written(
@@ -132,40 +137,17 @@ def _written(
     return cast(NetworkModel, open_model(folder, RunOptions(**_EXACT), AnswerOptions()))
 
 
-def _shrunk(
-    model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
-) -> Shrunk | None:
-    """Unlike the export itself, the teacher and the students run on any accelerator."""
-    if inputs.shrink is None:
-        return None
-    teacher = TorchModel.open(
-        model, run, AnswerOptions(), inputs.check.examples if inputs.check else ()
-    )
-    teacher.task.options = AnswerOptions(answers=_TAUGHT_ANSWERS)
-    check = inputs.check and teacher.checked(inputs.check)
-    return shrunk_model(teacher, inputs.shrink, check, inputs.counter_sets, options, space)
-
-
-def _exported(
-    model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
-) -> Export:
-    rows, typical = inputs.check, inputs.prune
-    source = TorchModel.open(
-        model, replace(run, **_EXACT), AnswerOptions(), rows.examples if rows else ()
-    )
-    _check_graph(source, options)
-    rows = rows and source.checked(rows)
-    if shrunk := _shrunk(model, inputs, options, run, space):
-        source = TorchModel.open(shrunk.folder, RunOptions(**_EXACT), AnswerOptions(), ())
-        typical = typical and pool([typical, shrunk.rows])
-    before = (shrunk.gate.teacher if shrunk else source.predict)(rows) if rows else []
+def _converted(
+    source: TorchModel,
+    typical: DataSet | None,
+    calibration: DataSet | None,
+    options: ExportOptions,
+    folder: Path,
+) -> tuple[Export, Predict]:
+    """Prunes `source` on any `typical` rows and writes it. The export is not scored yet."""
     exact = _untraced_logits(source)
-    pruned = (
-        pruning.prune(source, leak_free(typical, [rows]), options.drift)
-        if rows and typical
-        else 0.0
-    )
-    exported = _written(source, options, shrunk.rows if shrunk else rows, space.result)
+    pruned = pruning.prune(source, typical, options.drift) if typical is not None else 0.0
+    exported = _written(source, options, calibration, folder)
     differences = [
         float(np.abs(ours - theirs).max())
         for ours, theirs in zip(_untraced_logits(exported), exact, strict=True)
@@ -175,17 +157,51 @@ def _exported(
         raise QualityError(
             f"the exported logits differ from the model's by {max(differences):.1e}."
         )
-    change = Change(rows, before, exported.predict(rows)) if rows else None
-    faults = judge([change], max_loss=options.tolerance).faults if change else []
-    if shrunk and (options.int8 or typical) and not faults:
-        faults = shrunk.gate.trial("the export", exported).faults
-    if faults:
+    size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
+    return Export("", size, max(differences), None, pruned), remembering(exported)
+
+
+def _as_it_is(
+    model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
+) -> Export:
+    source = TorchModel.open(model, replace(run, **_EXACT), AnswerOptions(), inputs.check_rows)
+    if options.format in _GRAPHS:
+        check_traceable(source)
+    rows = inputs.check and source.checked(inputs.check)
+    before = source.predict(rows) if rows else []
+    result, exported = _converted(source, inputs.prune, rows, options, space.result)
+    if not rows:
+        return result
+    change = Change(rows, before, exported(rows))
+    if faults := judge([change], max_loss=options.tolerance).faults:
         raise QualityError(
             f"the export loses too much: {'; '.join(faults)}. --tolerance is {options.tolerance:g}."
         )
-    size = sum(path.stat().st_size for path in space.result.iterdir()) / 1e6
-    scores = change.result if change else None
-    return Export("", size, max(differences), scores, pruned, shrunk.tried if shrunk else [])
+    return replace(result, check=change.result)
+
+
+def _shrunk(
+    model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
+) -> Export:
+    """Unlike the export itself, the teacher and the students run on any accelerator."""
+    assert inputs.shrink is not None
+    teacher = TorchModel.open(model, run, AnswerOptions(), inputs.check_rows)
+    if options.format in _GRAPHS:
+        check_traceable(teacher)
+    teacher.task.options = AnswerOptions(answers=_TAUGHT_ANSWERS)
+    check = inputs.check and teacher.checked(inputs.check)
+    students = passing_students(teacher, inputs.shrink, check, inputs.counter_sets, options, space)
+    while True:
+        shrunk = next(students)
+        source = TorchModel.open(shrunk.folder, RunOptions(**_EXACT), AnswerOptions(), ())
+        typical = inputs.prune and pool([inputs.prune, shrunk.rows])
+        result, exported = _converted(source, typical, shrunk.rows, options, space.result)
+        if not (faults := shrunk.gate.faults(exported) if options.int8 or typical else []):
+            scores = shrunk.gate.change(exported).result if check else None
+            return replace(result, check=scores, tried=shrunk.tried)
+        shrunk.tried[-1].faults += [f"once exported, {fault}" for fault in faults]
+        del exported
+        gc.collect()  # The next student's export replaces these mapped files.
 
 
 def export(
@@ -211,13 +227,19 @@ def export(
     given = {"shrink": shrink, "counter_set": counter_set, "prune": prune, "check": check}
     _check_options(settings, {name for name, own in given.items() if own is not None})
     check_weights(model, "be exported")
+    _check_runtime(settings)
     with output_folder(out, overwrite, [model, settings.student, *given.values()]) as space:
+        rows = None if check is None else read(check, reading)
         inputs = _Inputs(
-            None if check is None else read(check, reading),
-            None if prune is None else read(prune, reading, labelled=False),
+            rows,
+            None
+            if prune is None
+            else leak_free(read(prune, reading, labelled=False), [rows] if rows else []),
             None if shrink is None else read(shrink, reading, labelled=False),
             read_all(counter_set, reading, labelled=False),
         )
-        result = _exported(model, inputs, settings, run_options(*running), space)
+        result = (_as_it_is if shrink is None else _shrunk)(
+            model, inputs, settings, run_options(*running), space
+        )
         gc.collect()  # The export was opened to check it, and Windows does not move a mapped file.
     return replace(result, out=str(out))

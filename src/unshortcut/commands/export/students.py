@@ -8,12 +8,18 @@ import torch
 from unshortcut.backends.options import RunOptions
 from unshortcut.backends.torch import TorchModel, source_of
 from unshortcut.errors import InputError
-from unshortcut.methods.table import method_named
-from unshortcut.models.architectures import ARCHITECTURES, layers_of
+from unshortcut.methods.full import Full
+from unshortcut.models.architectures import ARCHITECTURES, head_names, layers_of
 from unshortcut.tasks.options import AnswerOptions
 
 _SHARES_OF_LAYERS = (1 / 3, 1 / 2, 2 / 3)
-_METHOD = "full"
+
+
+class _Partly(Full):
+    """Some weights stay frozen. As with adapters, there is then no dropout, which soft targets do
+    not need, and frozen lower layers run once for each row."""
+
+    freezes_backbone = True
 
 
 def layer_counts(teacher: TorchModel, given: tuple[int, ...]) -> list[int]:
@@ -39,16 +45,19 @@ def _lowest_layers(teacher: TorchModel, count: int) -> Any:
     return network
 
 
+def _train_the_upper_half(network: Any) -> None:
+    """The lower half already computes what the teacher's does."""
+    layers = layers_of(network.requires_grad_(False))
+    layers[len(layers) // 2 :].requires_grad_()
+    for name in head_names(network):
+        network.get_parameter(name).requires_grad_()
+
+
 def _ready(student: TorchModel, teacher: TorchModel) -> TorchModel:
     spec = student.spec
-    spec.method, spec.texts, spec.no_answer = _METHOD, teacher.spec.texts, teacher.spec.no_answer
+    spec.method, spec.texts, spec.no_answer = Full.name, teacher.spec.texts, teacher.spec.no_answer
     spec.max_length = min(spec.max_length, teacher.spec.max_length)
-    student.method = method_named(_METHOD)(student.network, student.task, student.method.source)
-    # Words that the rows lack keep their place only if the others do. It also spares most weights.
-    student.network.requires_grad_().get_input_embeddings().requires_grad_(False)
-    for module in student.network.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.0  # Soft targets need none, and it is slow on a CPU.
+    student.method = _Partly(student.network, student.task, student.method.source)
     student.place()
     return student
 
@@ -60,16 +69,13 @@ def students(
     torch.manual_seed(0)
     if pretrained:
         head = type(teacher.task), teacher.spec.labels
-        yield (
-            pretrained,
-            _ready(
-                TorchModel(source_of(pretrained), RunOptions(), AnswerOptions(), (), head), teacher
-            ),
-        )
+        student = TorchModel(source_of(pretrained), RunOptions(), AnswerOptions(), (), head)
+        # Words that the rows lack keep their place only if the others do. It also spares most weights.
+        student.network.requires_grad_().get_input_embeddings().requires_grad_(False)
+        yield pretrained, _ready(student, teacher)
     run = RunOptions(task=teacher.spec.task, max_length=teacher.spec.max_length)
     for count in counts:
         source = source_of((_lowest_layers(teacher, count), teacher.tokenizer))
-        yield (
-            f"{count} layer{'s' * (count > 1)}",
-            _ready(TorchModel(source, run, AnswerOptions()), teacher),
-        )
+        student = TorchModel(source, run, AnswerOptions())
+        _train_the_upper_half(student.network)
+        yield f"{count} layer{'s' * (count > 1)}", _ready(student, teacher)
