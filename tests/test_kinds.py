@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import unshortcut
 from unshortcut.data.example import Example
+from unshortcut.data.groups import lifts
 from unshortcut.data.reading import read
 from unshortcut.generators import entities
 from unshortcut.generators.context import Context
@@ -506,7 +507,8 @@ def test_a_slice_of_errors_is_described_by_its_words():
     assert not planned(at_random, rows[:2000], dev=rows[2000:], keep=["typo", "clause"]).countered
 
 
-def test_in_a_contrast_set_neither_text_tells_the_label():
+@pytest.mark.parametrize("limit", [None, 410])
+def test_in_a_contrast_set_neither_text_tells_the_label(limit):
     rows = [
         {
             "evidence": f"{p.title()} was born in {t.title()} and likes the {x}.",
@@ -520,7 +522,9 @@ def test_in_a_contrast_set_neither_text_tells_the_label():
     rows += [
         row | {"claim": row["claim"].replace("was", "was not"), "label": "REFUTES"} for row in rows
     ]
-    made = unshortcut.build("contrast", rows, text="evidence", pair="claim").data.examples
+    made = unshortcut.build(
+        "contrast", rows, text="evidence", pair="claim", rows=limit
+    ).data.examples
     assert len(made) > 400
     for side in (0, 1):
         lean = Counter()
@@ -585,3 +589,12 @@ def test_an_edited_plan_is_followed_and_never_overwritten(tmp_path):
         plan.write_text(broken)
         with pytest.raises(unshortcut.InputError):
             planned(model, rows, plan=plan)
+
+
+def test_a_groups_values_match_in_any_letter_case():
+    clean = biographies()
+    typed = [r | {"sex": r["sex"].swapcase()} if n % 3 else r for n, r in enumerate(clean)]
+    assert lifts(read(typed), "sex") == lifts(read(clean), "sex")
+    said = [row["label"] for row in clean]
+    result = unshortcut.evaluate(None, typed, predictions=said, slices=["sex"]).overall
+    assert len(result.slices["sex"]) == 2

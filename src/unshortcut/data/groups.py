@@ -18,8 +18,13 @@ def _nested(row: Example, path: str) -> object:
     return ""
 
 
+def _in_one_spelling(values: list[str]) -> list[str]:
+    usual = {own.casefold(): own for own, _ in reversed(Counter(values).most_common())}
+    return [usual[own.casefold()] for own in values]
+
+
 def group_values(data: DataSet, column: str) -> list[str]:
-    """Each row's value; empty where the set lacks the column."""
+    """Each row's value, in its commonest letter case; empty where the set lacks the column."""
     key, rows = column_key(column), data.examples
     names = {name for row in rows for name in row.meta}
     if name := next((name for name in sorted(names) if column_key(name) == key), None):
@@ -29,6 +34,7 @@ def group_values(data: DataSet, column: str) -> list[str]:
     else:
         values = [str(_nested(row, column)).strip() for row in rows if "." in column]
         values *= any(values)
+    values = _in_one_spelling(values)
     if (count := len(set(values))) > MOST_GROUPS:
         raise InputError(f"The column {column} has {count:,} values; the limit is {MOST_GROUPS}.")
     return values
@@ -49,11 +55,17 @@ def check_groups(columns: Sequence[str], sets: Sequence[DataSet]) -> None:
             raise InputError(f"--group {column}: {data.name} has no such column. It has {known}.")
 
 
+def groups_of(data: DataSet, column: str) -> list[tuple[str, str | None]]:
+    """Each row's group, under a key that holds in other files too."""
+    values = zip(group_values(data, column), data.examples, strict=True)
+    return [(value.casefold(), row.label) for value, row in values]
+
+
 def lifts(data: DataSet, column: str) -> dict[tuple[str, str | None], float]:
     """Each group's size, over what it would be if the column said nothing of the label."""
-    values, labels = group_values(data, column), [row.label for row in data.examples]
-    of_value, of_label = Counter(values), Counter(labels)
+    groups = groups_of(data, column)
+    of_value, of_label = (Counter(group[side] for group in groups) for side in (0, 1))
     return {
         (value, label): count * len(data) / (of_value[value] * of_label[label])
-        for (value, label), count in Counter(zip(values, labels, strict=True)).items()
+        for (value, label), count in Counter(groups).items()
     }

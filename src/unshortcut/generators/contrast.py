@@ -24,6 +24,8 @@ _HOLDS = ("entailment", "paraphrase", "supports", "supported", "support")
 _FAILS = ("contradiction", "refutes", "refuted", "refute")
 _MOST_ROWS, _LONGEST = 20_000, 400
 _STEM = 4
+SET_SIZE = 4
+"""Rows in one contrast set. Only together do they make each text say nothing of the label."""
 
 Place = tuple[str, str, str]
 """The word before, the shape of the word itself, and the word after."""

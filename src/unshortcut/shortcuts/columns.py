@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unshortcut.data.example import DataSet, Example
-from unshortcut.data.groups import MOST_GROUPS, group_values, lifts
+from unshortcut.data.groups import MOST_GROUPS, groups_of, lifts
 from unshortcut.data.splitting import labels_in_turn, sample
 from unshortcut.generators.context import Context
 from unshortcut.shortcuts.base import Correlation, Evidence, LabelShortcut, Leak, Probe, Shortcut
@@ -26,7 +26,8 @@ def _codes(rows: Sequence[Example], column: str) -> np.ndarray | None:
     cells = [row.meta.get(column) for row in rows]
     if len({str(cell) for cell in sample(cells, 10 * MOST_GROUPS, 0)}) <= MOST_GROUPS:
         numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(str(cell).strip(), len(numbers)) for cell in cells])
+        keys = (str(cell).strip().casefold() for cell in cells)
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     try:
         values = np.array([np.nan if cell in (None, "") else cell for cell in cells], dtype=float)
     except TypeError, ValueError:
@@ -88,10 +89,7 @@ class Group(Leak):
         return "group", self.column
 
     def _lifts_of(self, data: DataSet) -> np.ndarray:
-        groups = zip(
-            group_values(data, self.column), (row.label for row in data.examples), strict=True
-        )
-        return np.array([self.lifts.get(group, 1.0) for group in groups])
+        return np.array([self.lifts.get(group, 1.0) for group in groups_of(data, self.column)])
 
     def weights(self, data: DataSet) -> np.ndarray:
         return np.minimum(1 / self._lifts_of(data), _HEAVIEST)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from unshortcut.backends.torch import TorchModel
 from unshortcut.data.example import DataSet
-from unshortcut.data.groups import group_values
+from unshortcut.data.groups import groups_of
 from unshortcut.data.splitting import resampled
 from unshortcut.models.architectures import head_names
 from unshortcut.tasks.base import Item
@@ -19,10 +19,7 @@ _DRO_STEP = 0.01
 
 def balanced_items(items: Sequence[Item], data: DataSet, column: str, seed: int) -> list[Item]:
     """As many items, drawn so that every group is as large as any other."""
-    keys = [
-        repr(key)
-        for key in zip(group_values(data, column), (r.label for r in data.examples), strict=True)
-    ]
+    keys = list(map(repr, groups_of(data, column)))
     _, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     drawn = resampled(range(len(items)), 1 / sizes[numbers], random.Random(seed))
     return [replace(items[n], group=keys[n]) for n in drawn]

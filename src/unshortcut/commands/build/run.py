@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from unshortcut.data.writing import check_jsonl_name, write_examples
 from unshortcut.errors import InputError
 from unshortcut.evaluation.intervals import Estimate, share_of
 from unshortcut.generators.context import Context
+from unshortcut.generators.contrast import SET_SIZE
 from unshortcut.generators.teacher import confirmed
 from unshortcut.options import split_options
 from unshortcut.report.blocks import Block, Paragraph
@@ -71,6 +73,9 @@ def _made(kind: str, source: DataSet, settings: BuildOptions) -> Built:
     if settings.balanced:
         share = settings.rows and max(1, settings.rows // max(1, len({row.label for row in rows})))
         rows = balance(rows, settings.seed, share, ranked=kind == "lls")
+    elif kind == "contrast" and settings.rows:
+        sets = list(batched(rows, SET_SIZE, strict=True))
+        rows = list(chain(*sample(sets, max(1, settings.rows // SET_SIZE), settings.seed)))
     return Built(kind, source.having(sample(rows, settings.rows, settings.seed), kind), coverage)
 
 
