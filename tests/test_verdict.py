@@ -79,6 +79,12 @@ def test_a_moved_threshold_is_no_gain(classes, scale, seed):
     assert verdict.faults == ["moving the old model's threshold gains as much"]
 
 
+def test_a_small_gain_in_ranking_is_told_from_a_moved_threshold():
+    gold = np.arange(300) % 2
+    slightly_better = change(gold, noisy(gold, 1) + np.array([3, 0]), noisy(gold, 1.1))
+    assert judge([], [slightly_better], beyond_noise=True).faults == []
+
+
 def test_a_rare_class_may_not_be_lost_though_accuracy_holds():
     gold = (np.arange(2000) < 12).astype(int)
     before = noisy(gold, 8)

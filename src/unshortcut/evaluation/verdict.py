@@ -2,7 +2,7 @@
 
 - Gains are class-balanced, so a constant answer earns nothing.
 - They are measured against the old model with its thresholds moved to match, so a moved threshold
-  earns nothing.
+  earns nothing. Where that is too close to call, the AUC decides.
 - A cue is tested in both directions, so an inverted cue earns nothing.
 - No class may collapse on any of the rows.
 """
@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
+from math import hypot
 from statistics import fmean
 
 import numpy as np
@@ -49,6 +50,12 @@ class Change:
     def differences(self) -> dict[str, Estimate]:
         """Of the metrics that describe the model's answers, which AUC does not."""
         return {name: self.result.differences[name] for name in self.scores[1].metrics}
+
+    @property
+    def auc(self) -> Estimate | None:
+        """Its change, for yes-or-no labels only: with more classes a threshold moves it too."""
+        is_yes_or_no = self.data.has_label_lists or len(self.before[0].probabilities or ()) == 2
+        return self.result.differences.get("auc") if is_yes_or_no else None
 
     @property
     def tests_a_cue(self) -> bool:
@@ -121,6 +128,12 @@ def _against_moved_thresholds(changes: Sequence[Change], others: Sequence[Change
     return [replace(change, before=list(islice(moved, len(change.data)))) for change in changes]
 
 
+def _ranks_better(changes: Sequence[Change]) -> bool:
+    """Whether the mean AUC rises beyond the noise, which no threshold can bring about."""
+    rises = [own.auc for own in changes if own.auc]
+    return sum(own.value for own in rises) > hypot(*(own.value - own.low for own in rises))
+
+
 def in_words(metric: str) -> str:
     return metric.replace("_", " ").replace("f1", "F1").replace("auc", "AUC")
 
@@ -181,7 +194,7 @@ def judge(
             shortfalls.append(
                 "the gain is inside the noise" if gain.value > 0 else "nothing is gained"
             )
-        elif (real.low if beyond_noise else real.value) <= _ROUNDING:
+        elif (real.low if beyond_noise else real.value) <= _ROUNDING and not _ranks_better(aims):
             shortfalls.append("moving the old model's threshold gains as much")
     excess = max(0, loss - max_loss, changed - max_disagreement)
     balanced = fmean(c.result.metrics[c.scores[1].balanced] for c in targeted or kept)

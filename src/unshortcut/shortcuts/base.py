@@ -144,6 +144,8 @@ class Shortcut:
     """Countered only where nothing else is: another shortcut may be its cause, and needs the budget."""
     budget_share: float = 1.0
     """The part of the default token budget that it can make use of."""
+    fewest_test_rows: int = 0
+    """For probes whose rows are much shorter than the user's, which otherwise set their number."""
     found: Sequence[Correlation] = ()
     """What it found while it was being fitted."""
 

@@ -136,7 +136,7 @@ class _Mentions(LabelShortcut):
     abuse: Abuse
     reference: DataSet | None
     objection: str | None
-    name, budget_share = "identity", 0.35
+    name, budget_share, fewest_test_rows = "identity", 0.35, 400
     title = "words for a group of people"
     remedy = (
         "The model was trained on harmless and hostile sentences about groups, and on your rows "

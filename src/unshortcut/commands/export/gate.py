@@ -13,12 +13,11 @@ _MOST_DROP = 2.0  # Points on a shortcut test, which has too few rows for a tigh
 def _ordinary_faults(change: Change, tolerance: float) -> list[str]:
     """A student answers some rows near the threshold differently, and on a few hundred rows that
     alone moves accuracy by points. For yes-or-no labels the AUC is steadier, so it takes the limit."""
-    result = change.result
-    is_yes_or_no = change.data.has_label_lists or len(change.data.labels) == 2
-    if not (is_yes_or_no and "auc" in result.differences):
+    if not change.auc:
         return judge([change], max_loss=tolerance).faults
+    result = change.result
     faults = judge([change]).harms + regressions(list(metric_checks(result)), tolerance)
-    after, loss = result.metrics["auc"], -result.differences["auc"].value
+    after, loss = result.metrics["auc"], -change.auc.value
     fell = f"AUC on {result.data} fell from {after + loss:.1f} to {after:.1f}"
     return list(dict.fromkeys([fell] * (loss > tolerance) + faults))
 

@@ -61,4 +61,5 @@ class Plan:
 
     def draw(self, shortcut: Shortcut, side: Side) -> list[ShortcutTest]:
         context = self.context(side, as_given=isinstance(shortcut, Leak))
-        return draw_tests(shortcut, context, self.splits.probe_rows, self.correlations)
+        rows = max(self.splits.probe_rows, shortcut.fewest_test_rows * (side == "test"))
+        return draw_tests(shortcut, context, rows, self.correlations)
