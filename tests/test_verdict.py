@@ -104,6 +104,15 @@ def test_a_loss_inside_the_noise_counts_only_where_asked():
     assert not judge([change(gold, before, after)], max_loss=0.5, beyond_noise=True).faults
 
 
+@pytest.mark.parametrize(("rare", "passes"), [(1, True), (60, False)])
+def test_one_row_of_a_rare_label_does_not_pass_the_limit(rare, passes):
+    gold = [["rude"] * (n < 200) + ["threat"] * (n < rare) for n in range(400)]
+    data = read([{"text": f"row {n}", "labels": own} for n, own in enumerate(gold)])
+    lost = [[y for y in own if y == "rude" or n % 3] for n, own in enumerate(gold)]
+    before, after = ([Prediction("", labels=own) for own in side] for side in (gold, lost))
+    assert (not judge([Change(data, before, after)], max_loss=1).faults) == passes
+
+
 def test_a_few_near_misses_do_not_pass_the_limit_but_wrong_answers_do():
     data = read(
         [

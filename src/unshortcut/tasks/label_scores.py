@@ -13,6 +13,8 @@ from unshortcut.data.labels import label_key
 from unshortcut.data.predictions import Prediction
 from unshortcut.tasks.scores import Scores, class_figures, effective_size, ratio
 
+_FEW_ROWS = 20  # With fewer, one row of a label moves the mean over the labels by points.
+
 
 def _key(label: str) -> str:
     return label_key(label).removeprefix("label_")
@@ -31,6 +33,8 @@ class LabelScores(Scores):
         self.judged[~self.judged.any(1)] = True
         self.said = self._mask(p.labels or () for p in predictions) & self.judged
         self.row_scores = (self.gold == self.said).all(1).astype(float)
+        if any(0 < rows < _FEW_ROWS for rows in self.gold.sum(0)):
+            self.coarse = ("macro_f1", "balanced_accuracy")
 
     def _mask(self, rows: Iterable[Sequence[str]]) -> np.ndarray:
         """[rows, labels]"""
