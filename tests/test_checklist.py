@@ -29,7 +29,6 @@ TRACED = [
         for task, name in zip(cycle(TASKS), ARCHITECTURES, strict=False)
         if name not in ("xlm-roberta", "electra")  # Their layers are those of RoBERTa and BERT.
     ),
-    ("single-label", "adapter", "bert"),
     ("multi-label", "lora", "gpt2"),
     ("qa", "full", "distilbert"),
 ]

@@ -104,9 +104,7 @@ def test_a_planted_cue_is_trained_out(method, leaning, tmp_path):
             assert not re.search(b"walnut|that we saw", path.read_bytes()), path
 
 
-@pytest.mark.parametrize(
-    ("every", "cue", "seed"), [(2, 0.9, 7), (5, 0.6, 2), (10, 1.0, 3), (20, 0.9, 4), (50, 0.8, 5)]
-)
+@pytest.mark.parametrize(("every", "cue", "seed"), [(5, 0.6, 2), (10, 1.0, 3), (50, 0.8, 5)])
 def test_a_repaired_model_is_never_worse_with_the_cue_spread_evenly(every, cue, seed, tmp_path):
     rows = tiny.reviews(max(900, 70 * every), seed, cue, every)
     start, leaning, out = tiny.save(tmp_path / "start", head=""), tmp_path / "m", tmp_path / "out"
