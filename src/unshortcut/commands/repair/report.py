@@ -108,8 +108,9 @@ def _method(result: Repair) -> list[Block]:
     others = [name for name in made if name not in shared]
     lines = [
         f"The repair has {sum(result.rows.values()):,} training rows, which are in rows.jsonl. "
-        f"One half of {source} chose what to counter and how strongly. The scores of the new "
-        "model are from the other half.",
+        f"One half of {source} chose what to counter and how strongly."
+        + " The scores of the new model are from the other half."
+        * bool(result.ordinary),
         *[
             f"† Made by the same rules as the training rows, so a gain may not carry "
             f"over to other text: {'; '.join(shared)}."
