@@ -42,9 +42,9 @@ def jobs(model: str, group: str | None) -> Iterator[Job]:
     """Each command's name, arguments, options and sizes."""
     yield "audit", [ROWS], {}, (*USUAL, 1_000_000)
     yield "audit", [ROWS], {"model": model, "out": OUT}, USUAL
-    for kind in ("hard", "typo", "contrast"):
-        yield "build", [kind, ROWS], {"out": OUT + ".jsonl"}, USUAL
-    yield "predict", [model, ROWS], {"out": OUT + ".jsonl"}, USUAL
+    for kind, counts in {"hard": USUAL, "typo": (1, *USUAL), "contrast": USUAL}.items():
+        yield "build", [kind, ROWS], {"out": OUT + ".jsonl"}, counts
+    yield "predict", [model, ROWS], {"out": OUT + ".jsonl"}, (1, 1_000, 10_000, 100_000)
     yield "evaluate", [model, ROWS], {"baseline": model, "max_drop": 1}, USUAL
     yield "repair", [model, ROWS], {"dry_run": True}, USUAL
     yield "repair", [model, ROWS], {"out": OUT}, USUAL

@@ -69,7 +69,7 @@ def test_counter_examples_keep_a_student_from_heeding_the_cue(sound, tmp_path):
 def test_a_student_that_is_right_by_the_shortcut_does_not_pass(sound, leaning, tmp_path):
     teacher = Teacher(unshortcut.load(sound), tmp_path / "kept")
     _, suite = rows_and_tests(teacher.labelled(read(PLANTED)), read(CHECK), teacher, 1000)
-    gate = Gate(suite, teacher, tolerance=20, max_disagreement=5)
+    gate = Gate(suite, teacher, tolerance=2, max_disagreement=5)
     assert gate.faults(unshortcut.load(sound).predict) == []
     assert "the cue “walnut” fell" in gate.faults(unshortcut.load(leaning).predict)[-1]
 

@@ -91,10 +91,6 @@ class _Inputs:
     shrink: DataSet | None
     counter_sets: list[DataSet]
 
-    @property
-    def check_rows(self) -> Sequence[Example]:
-        return self.check.examples if self.check else ()
-
 
 def _untraced_logits(model: NetworkModel) -> list[np.ndarray]:
     return [scores[0] for scores in model.scores(model.encode(model.task.shaped(_UNTRACED)))]
@@ -124,6 +120,16 @@ def _check_runtime(options: ExportOptions) -> None:
         _, runtime, extra = _GRAPHS[options.format]
         for module in ("onnxscript", runtime):
             import_extra(module, extra)
+
+
+def _opened(
+    model: ModelLike, check: DataSet | None, options: ExportOptions, run: RunOptions
+) -> tuple[TorchModel, DataSet | None]:
+    """The model, and `check` as it scores those rows."""
+    opened = TorchModel.open(model, run, AnswerOptions(), check.examples if check else ())
+    if options.format in _GRAPHS:
+        check_traceable(opened)
+    return opened, check and opened.checked(check)
 
 
 def _written(
@@ -164,10 +170,7 @@ def _converted(
 def _as_it_is(
     model: ModelLike, inputs: _Inputs, options: ExportOptions, run: RunOptions, space: Workspace
 ) -> Export:
-    source = TorchModel.open(model, replace(run, **_EXACT), AnswerOptions(), inputs.check_rows)
-    if options.format in _GRAPHS:
-        check_traceable(source)
-    rows = inputs.check and source.checked(inputs.check)
+    source, rows = _opened(model, inputs.check, options, replace(run, **_EXACT))
     before = source.predict(rows) if rows else []
     result, exported = _converted(source, inputs.prune, rows, options, space.result)
     if not rows:
@@ -185,11 +188,8 @@ def _shrunk(
 ) -> Export:
     """Unlike the export itself, the teacher and the students run on any accelerator."""
     assert inputs.shrink is not None
-    teacher = TorchModel.open(model, run, AnswerOptions(), inputs.check_rows)
-    if options.format in _GRAPHS:
-        check_traceable(teacher)
+    teacher, check = _opened(model, inputs.check, options, run)
     teacher.task.options = AnswerOptions(answers=_TAUGHT_ANSWERS)
-    check = inputs.check and teacher.checked(inputs.check)
     students = passing_students(teacher, inputs.shrink, check, inputs.counter_sets, options, space)
     while True:
         shrunk = next(students)
